@@ -1,0 +1,3 @@
+from gazescreen.cli import main
+
+main()

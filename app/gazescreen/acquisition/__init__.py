@@ -1,0 +1,1 @@
+"""Running a session: its steps, its timing and its recorder."""

@@ -1,0 +1,1 @@
+"""Targets, validation and gaze correction."""

@@ -1,0 +1,60 @@
+"""The command line. Each command is a module, imported only when it is used."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from gazescreen import __version__
+from gazescreen.errors import InputError, explain
+
+COMMAND_MODULES = {
+    "demo": "demo",
+    "replay": "replay",
+    "simulate": "simulate",
+    "score": "score",
+    "report": "report",
+    "info": "info",
+    "recover": "recover",
+    "fixations": "fixations",
+    "stream": "stream",
+    "import": "import_file",
+    "export": "export",
+    "evaluate": "evaluate",
+    "train": "train",
+    "predict": "predict",
+    "doctor": "doctor",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMAND_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMAND_MODULES:
+            return None
+        command: click.Command = import_module(f"{__name__}.{COMMAND_MODULES[cmd_name]}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click exits quietly, as a pipeline expects
+        except (InputError, OSError) as error:
+            raise click.ClickException(explain(error)) from None
+
+
+@click.group("gazescreen", cls=_Commands, invoke_without_command=True)
+@click.version_option(__version__, prog_name="gazescreen")
+@click.pass_context
+def main(ctx: click.Context) -> None:
+    """Eye-tracking research aid for telling bipolar from unipolar depression.
+
+    With no command, opens the application.
+    """
+    if ctx.invoked_subcommand is None:
+        from gazescreen.ui.application import run_application
+
+        run_application()

@@ -1,0 +1,77 @@
+"""Writing files without losing any, and finding the shipped ones."""
+
+import os
+import secrets
+import stat
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+
+from gazescreen.errors import InputError
+
+MODELS_DIR = Path(str(files("gazescreen_models")))
+STIMULI_DIR = Path(str(files("gazescreen_stimuli")))
+MEGABYTE = 1_000_000
+PARTIAL_SUFFIX = ".partial"
+
+
+def require_file(path: Path, max_bytes: int) -> None:
+    """Refuse anything but a regular file with content, within the size limit."""
+    if not path.is_file():
+        cause = "is not a file" if path.exists() else "does not exist"
+        raise InputError(f"{path} {cause}.")
+    size = path.stat().st_size
+    if size == 0:
+        raise InputError(f"{path} is empty.")
+    if size > max_bytes:
+        raise InputError(f"{path} is larger than the limit of {max_bytes / MEGABYTE:,.0f} MB.")
+
+
+def refuse_overwrite(path: Path, force: bool) -> None:
+    """An empty folder holds nothing to lose, so it may be used."""
+    if not force and path.exists() and not (path.is_dir() and not any(path.iterdir())):
+        raise InputError(f"{path} already exists. Choose another name, or pass --force.")
+
+
+def create_private(path: Path) -> int:
+    """Create a file for its owner alone, or for the group of a set-group-id folder."""
+    mode = 0o660 if path.parent.stat().st_mode & stat.S_ISGID else 0o600
+    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+    descriptor = os.open(path, flags, mode)
+    path.chmod(mode)  # the umask may have removed the group's bits
+    return descriptor
+
+
+def sync_folder(folder: Path) -> None:
+    """Make a new or renamed entry survive a power cut. Windows cannot open a folder to do so."""
+    if sys.platform != "win32":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a private scratch file that becomes `path`, whole, only if the block succeeds."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give a file name.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}.{secrets.token_hex(4)}{PARTIAL_SUFFIX}")
+    os.close(create_private(scratch))
+    try:
+        yield scratch
+        with scratch.open("r+b") as written:
+            os.fsync(written.fileno())
+        scratch.replace(path)
+        sync_folder(path.parent)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="\n")

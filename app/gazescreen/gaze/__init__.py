@@ -1,0 +1,1 @@
+"""Samples, fixations and data quality."""

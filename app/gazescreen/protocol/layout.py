@@ -1,0 +1,53 @@
+"""Where a slide's four images are, and the face frame that they share."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field
+
+from gazescreen.arrays import Floats, Ints
+from gazescreen.protocol.screen import Screen, degrees, tangent
+from gazescreen.records import Record
+
+POSITION_NAMES = ("top left", "top right", "bottom left", "bottom right")
+_SIDES = np.array([[-1, -1], [1, -1], [-1, 1], [1, 1]])
+
+
+class Layout(Record):
+    """Four equal boxes, mirrored about the screen's centre."""
+
+    image_width_deg: float = Field(gt=0, lt=60)
+    image_height_deg: float = Field(gt=0, lt=60)
+    centre_x_deg: float = Field(gt=0, lt=60)
+    centre_y_deg: float = Field(gt=0, lt=60)
+
+    @property
+    def image_size_deg(self) -> Floats:
+        return np.array([self.image_width_deg, self.image_height_deg])
+
+    @property
+    def centres_deg(self) -> Floats:
+        return _SIDES * np.array([self.centre_x_deg, self.centre_y_deg])
+
+    def to_face_frame(self, xy_deg: Floats) -> tuple[Ints, Floats]:
+        """Each point's nearest face, and its place in that box: 0 to 1 from the top left."""
+        face = (xy_deg[..., 0] > 0) + 2 * (xy_deg[..., 1] > 0)
+        from_centre = tangent(xy_deg) - tangent(self.centres_deg)[face]
+        return face, from_centre / (2 * tangent(self.image_size_deg / 2)) + 0.5
+
+    def from_face_frame(self, face: ArrayLike, xy: ArrayLike) -> Floats:
+        from_centre = (np.asarray(xy) - 0.5) * 2 * tangent(self.image_size_deg / 2)
+        return degrees(tangent(self.centres_deg)[np.asarray(face)] + from_centre)
+
+    def boxes(self, screen: Screen) -> Floats:
+        """Left, top, width and height of each image, as screen fractions."""
+        near, far = (
+            screen.to_fractions(self.from_face_frame(range(4), corner))
+            for corner in ([0, 0], [1, 1])
+        )
+        return np.hstack([near, far - near])
+
+    def needed_size_mm(self, distance_mm: float) -> Floats:
+        return 2 * distance_mm * tangent(self.from_face_frame(3, [1, 1]))
+
+    def fits(self, screen: Screen) -> bool:
+        return bool((self.needed_size_mm(screen.distance_mm) <= screen.size_mm).all())

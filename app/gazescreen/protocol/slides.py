@@ -1,0 +1,50 @@
+"""The protocol: which slides are shown, in what order and for how long."""
+
+from functools import cache
+from typing import Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from gazescreen.files import STIMULI_DIR
+from gazescreen.protocol.layout import Layout
+from gazescreen.records import Record
+
+
+class Slide(Record):
+    number: int = Field(ge=1)
+    expressions: str = ""
+    """H (happy) or S (sad) for each position, as in `HSSH`; empty on a filler slide."""
+
+    @field_validator("expressions")
+    @classmethod
+    def _two_of_each(cls, expressions: str) -> str:
+        if expressions and sorted(expressions) != list("HHSS"):
+            raise ValueError("a face slide has two happy (H) and two sad (S) faces")
+        return expressions
+
+
+class Protocol(Record):
+    format_version: Literal[1] = 1
+    name: str
+    slide_duration_s: float = Field(gt=0, le=3600)
+    layout: Layout
+    slides: tuple[Slide, ...] = Field(min_length=1, max_length=10_000)
+
+    @model_validator(mode="after")
+    def _numbered_in_order(self) -> Self:
+        if [slide.number for slide in self.slides] != list(range(1, len(self.slides) + 1)):
+            raise ValueError("slides must be numbered from 1, in order")
+        return self
+
+    @property
+    def face_slides(self) -> list[Slide]:
+        return [slide for slide in self.slides if slide.expressions]
+
+    def slide(self, number: int) -> Slide:
+        return self.slides[number - 1]
+
+
+@cache
+def load_protocol() -> Protocol:
+    """The study's protocol."""
+    return Protocol.read(STIMULI_DIR / "protocol.json")

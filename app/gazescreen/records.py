@@ -1,0 +1,54 @@
+"""Validated, immutable records, and their JSON files."""
+
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from gazescreen.errors import InputError
+from gazescreen.files import MEGABYTE, require_file, write_text
+
+MAX_RECORD_BYTES = 10 * MEGABYTE
+
+
+class Record(BaseModel):
+    # Deferred schemas keep start-up quick: a command builds only those that it uses.
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @classmethod
+    def parse(cls, text: str | bytes, source: object) -> Self:
+        try:
+            return cls.model_validate_json(text)
+        except ValidationError as error:
+            raise InputError(f"{source} cannot be used: {first_problem(error)}") from None
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        require_file(path, MAX_RECORD_BYTES)
+        try:
+            return cls.parse(path.read_text(encoding="utf-8-sig"), path)
+        except UnicodeDecodeError:
+            raise InputError(f"{path} is not UTF-8 text.") from None
+
+    @classmethod
+    def checked(cls, **fields: object) -> Self:
+        """Build from what a user typed, so that a bad value gives a message."""
+        try:
+            return cls.model_validate(fields)
+        except ValidationError as error:
+            raise InputError(first_problem(error)) from None
+
+    def changed(self, **fields: object) -> Self:
+        return self.checked(**{**dict(self), **fields})
+
+    def write(self, path: Path) -> None:
+        write_text(path, self.model_dump_json(indent=2) + "\n")
+
+
+def first_problem(error: ValidationError) -> str:
+    problems = error.errors()
+    if any(each["loc"] == ("format_version",) for each in problems):
+        return "its format version is not one that this release knows. Update gazescreen."
+    place = ".".join(map(str, problems[0]["loc"]))
+    message = problems[0]["msg"].removeprefix("Value error, ").rstrip(".")
+    return f"{place}: {message}." if place else f"{message}."

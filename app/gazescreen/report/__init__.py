@@ -1,0 +1,1 @@
+"""What a report says, for the window and the PDF alike."""

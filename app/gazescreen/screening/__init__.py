@@ -1,0 +1,1 @@
+"""From fixations to a result: encoders, models and gates."""

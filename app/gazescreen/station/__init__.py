@@ -1,0 +1,1 @@
+"""This computer's set-up, and the checks of it."""

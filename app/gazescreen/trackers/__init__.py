@@ -1,0 +1,1 @@
+"""One small tracker interface, and the devices behind it."""

@@ -1,0 +1,1 @@
+"""The protocol, the practice images and the simulator's profiles."""
