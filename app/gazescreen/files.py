@@ -35,9 +35,22 @@ def refuse_overwrite(path: Path, force: bool) -> None:
         raise InputError(f"{path} already exists. Choose another name, or pass --force.")
 
 
+def private_mode(folder: Path) -> int:
+    """Files are for their owner alone, or for the group of a set-group-id folder."""
+    return 0o660 if folder.stat().st_mode & stat.S_ISGID else 0o600
+
+
+def make_private_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        shared = private_mode(folder.parent) & stat.S_IWGRP
+        folder.mkdir(mode=0o700 if not shared else 0o770, exist_ok=True)
+        if shared:
+            folder.chmod(0o2770)
+
+
 def create_private(path: Path) -> int:
-    """Create a file for its owner alone, or for the group of a set-group-id folder."""
-    mode = 0o660 if path.parent.stat().st_mode & stat.S_ISGID else 0o600
+    """Create the file, and return its descriptor."""
+    mode = private_mode(path.parent)
     flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
     descriptor = os.open(path, flags, mode)
     path.chmod(mode)  # the umask may have removed the group's bits

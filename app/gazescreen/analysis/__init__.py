@@ -1,0 +1,1 @@
+"""From a stored session to each slide's fixations."""

@@ -1,0 +1,44 @@
+"""Which validations vouch for a slide."""
+
+from dataclasses import dataclass
+
+from gazescreen.calibration.judgement import Tolerance
+from gazescreen.calibration.validation import Validation
+from gazescreen.storage.session import Presentation, Session
+
+DRIFT_ALLOWANCE_DEG = 0.3
+"""Added to the earlier validation's errors when there is no later one."""
+
+
+@dataclass(frozen=True)
+class Bracket:
+    """The validations of a slide's own calibration, before and after it."""
+
+    before: Validation | None
+    after: Validation | None
+
+    @property
+    def _allowance_deg(self) -> float:
+        return 0.0 if self.after else DRIFT_ALLOWANCE_DEG
+
+    def within(self, tolerance: Tolerance) -> bool:
+        return (
+            self.before is not None
+            and tolerance.admits(self.before, self._allowance_deg)
+            and (self.after is None or tolerance.admits(self.after))
+        )
+
+    @property
+    def error_deg(self) -> float:
+        """The worst bias at a face position, drift included."""
+        measured = [each.face_bias_deg or 0.0 for each in (self.before, self.after) if each]
+        return max(measured, default=0.0) + self._allowance_deg
+
+
+def bracket_of(shown: Presentation, session: Session) -> Bracket:
+    own = [each for each in session.validations if each.attempt == shown.attempt]
+    earlier = [each for each in own if each.time_s < shown.onset_s]
+    later = [each for each in own if each.time_s >= shown.onset_s]
+    # One that opens a new run follows a reconnection or a reseating, so says nothing of this run.
+    after = later[0] if later and later[0].purpose == "after" else None
+    return Bracket(earlier[-1] if earlier else None, after)

@@ -1,0 +1,81 @@
+"""Pass or fail, and the likely cause."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gazescreen.calibration.validation import Source, Validation
+
+NOISY_RMS_DEG = 0.8
+GAIN_ERROR = 0.04
+
+
+class Tolerance(NamedTuple):
+    mean_error_deg: float
+    face_bias_deg: float
+
+    def admits(self, validation: Validation, allowance_deg: float = 0.0) -> bool:
+        error_deg, bias_deg = validation.mean_error_deg, validation.face_bias_deg
+        return (
+            error_deg is not None
+            and bias_deg is not None
+            and error_deg + allowance_deg <= self.mean_error_deg
+            and bias_deg + allowance_deg <= self.face_bias_deg
+        )
+
+    def __str__(self) -> str:
+        return f"mean error {self.mean_error_deg:.1f}°, at a face {self.face_bias_deg:.1f}°"
+
+
+AIM = Tolerance(mean_error_deg=1.0, face_bias_deg=0.5)
+
+
+def summarise(validation: Validation) -> str:
+    error_deg, bias_deg = validation.mean_error_deg, validation.face_bias_deg
+    if error_deg is None or bias_deg is None:
+        return "gaze was not seen on every target"
+    return f"mean error {error_deg:.2f}°, at the worst face {bias_deg:.2f}°"
+
+
+def likely_cause(validation: Validation) -> str:
+    """Why a validation missed the aim, and what to try."""
+    errors = [target.error_deg for target in validation.targets]
+    known_deg = sorted(error for error in errors if error is not None)
+    if not known_deg:
+        return "No gaze was seen. Check the seating, and that nothing covers the tracker."
+    if len(known_deg) < len(errors):
+        return (
+            f"Gaze was lost on {len(errors) - len(known_deg)} of {len(errors)} targets. "
+            "Check for eyelids, glasses frames or reflections."
+        )
+    left_deg, right_deg = _mean_error_deg(validation, "left"), _mean_error_deg(validation, "right")
+    if left_deg and right_deg and abs(left_deg - right_deg) > max(0.7, min(left_deg, right_deg)):
+        better = "left" if left_deg < right_deg else "right"
+        return f"One eye tracks much worse. Calibrate with the {better} eye only."
+    if known_deg[-1] > 3 * known_deg[-2]:
+        return "One target is far off; the patient may have looked away. Validate again."
+    _, biases_deg = validation.biases_deg("combined")
+    shift_deg = biases_deg.mean(axis=0)
+    if np.hypot(*shift_deg) > 0.75 * np.hypot(*biases_deg.T).mean():
+        axis = int(np.abs(shift_deg).argmax())
+        way = (("to the left", "to the right"), ("upward", "downward"))[axis][
+            int(shift_deg[axis] > 0)
+        ]
+        return f"All gaze is shifted {way}; the head may have moved. Calibrate again."
+    gain = validation.gain("combined")
+    if gain and max(abs(each - 1) for each in gain) > GAIN_ERROR:
+        return (
+            "Gaze is stretched or squeezed. Check the viewing distance, and that the tracker "
+            "follows the patient's monitor; then calibrate again."
+        )
+    noise_deg = [each.combined.rms_s2s_deg or 0 for each in validation.targets if each.combined]
+    if np.median(noise_deg) > NOISY_RMS_DEG:
+        return "Gaze is noisy. Shade the tracker from sunlight, and clean any glasses."
+    return (
+        "The errors follow no pattern. Ask the patient to watch each dot's centre, and recalibrate."
+    )
+
+
+def _mean_error_deg(validation: Validation, source: Source) -> float | None:
+    _, biases_deg = validation.biases_deg(source)
+    return float(np.hypot(*biases_deg.T).mean()) if len(biases_deg) else None

@@ -1,0 +1,68 @@
+"""Least-dispersion segmentation that adapts to a recording's noise.
+
+Gaze is a complex number of degrees, at about 30 Hz. The constants were chosen on every other
+recording of the human-coded sets; docs/analysis.md gives the scores on the rest.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gazescreen.arrays import Bools, Floats, Ints
+from gazescreen.gaze.fixations import Segmentation
+
+Gaze = NDArray[np.complex128]
+
+# A cut must remove this much squared distance: a floor, plus a multiple of the squared noise.
+CUT_FLOOR_DEG2 = 0.8
+CUT_NOISE_FACTOR = 6.0
+# A saccade is a step between the means of the samples on each side of a cut. Drift is not.
+STEP_FLOOR_DEG = 0.3
+STEP_NOISE_FACTOR = 1.5
+STEP_SAMPLES = 2
+
+
+def adaptive_spans(
+    first_ms: Floats, last_ms: Floats, gaze: Gaze, settings: Segmentation
+) -> tuple[Ints, Ints]:
+    """The start and stop index of each fixation, given when each sample begins and ends."""
+    noise_deg = float(np.median(np.abs(np.diff(gaze)))) if len(gaze) > 1 else 0.0
+    sums = np.r_[0, np.cumsum(gaze)]
+    gap_before = np.r_[True, first_ms[1:] - last_ms[:-1] > settings.max_gap_ms]
+    edges = _partition(sums, gap_before, CUT_FLOOR_DEG2 + CUT_NOISE_FACTOR * noise_deg**2)
+
+    start, stop = edges[:-1], edges[1:]
+    lasting = last_ms[stop - 1] - first_ms[start] >= settings.min_duration_ms
+    start, stop = start[lasting], stop[lasting]
+    if len(start) < 2:
+        return start, stop
+
+    reach = np.minimum(STEP_SAMPLES, stop - start)
+    heads = (sums[start + reach] - sums[start]) / reach
+    tails = (sums[stop] - sums[stop - reach]) / reach
+    step_noise_deg = noise_deg * np.sqrt(1 / reach[1:] + 1 / reach[:-1])
+    parted = np.abs(heads[1:] - tails[:-1]) >= np.hypot(
+        STEP_FLOOR_DEG, STEP_NOISE_FACTOR * step_noise_deg
+    )
+    parted |= first_ms[start[1:]] - last_ms[stop[:-1] - 1] > settings.max_gap_ms
+    return start[np.r_[True, parted]], stop[np.r_[parted, True]]
+
+
+def _partition(sums: Gaze, gap_before: Bools, cut_cost_deg2: float) -> Ints:
+    """Join neighbouring segments, cheapest first, until every cut is worth its cost.
+
+    Each round joins every pair that is cheaper than both of its neighbours, so the rounds
+    shrink geometrically and the whole takes linear time.
+    """
+    edges = np.arange(len(sums))
+    while True:
+        counts = np.diff(edges)
+        steps = np.diff(np.diff(sums[edges]) / counts)
+        costs = np.abs(steps) ** 2 * (counts[1:] * counts[:-1] / (counts[1:] + counts[:-1]))
+        costs[gap_before[edges[1:-1]]] = np.inf
+        # Favouring every other pair slightly stops still or smooth gaze joining one pair a round.
+        ranks = np.r_[np.inf, costs + 1e-9, np.inf]
+        ranks[::2] *= 1.05
+        join = (costs < cut_cost_deg2) & (ranks[1:-1] < ranks[:-2]) & (ranks[1:-1] <= ranks[2:])
+        if not join.any():
+            return edges
+        edges = edges[np.r_[True, ~join, True]]

@@ -1,0 +1,34 @@
+"""One gaze point from two eyes."""
+
+import numpy as np
+
+from gazescreen.arrays import Floats
+
+DISPARITY_WINDOW_S = 0.25
+
+
+def combine_eyes(time_s: Floats, eyes: Floats) -> Floats:
+    """The mean of the eyes, given as (samples, eye, xy) with NaN where lost.
+
+    The eyes disagree by up to a degree, so falling back to one would look like a saccade.
+    A lone eye is therefore moved by half of the disagreement measured around its loss.
+    """
+    left, right = eyes[:, 0], eyes[:, 1]
+    has_left, has_right = ~np.isnan(left[:, 0]), ~np.isnan(right[:, 0])
+    both = has_left & has_right
+    lone = np.flatnonzero(has_left ^ has_right)
+    combined = (left + right) / 2
+    combined[lone] = np.where(has_left[lone, None], left[lone], right[lone])
+    if len(lone) and both.any():
+        known_s = time_s[both]
+        window = ((known_s - known_s[0]) / DISPARITY_WINDOW_S).astype(np.int64)
+        starts = np.flatnonzero(np.diff(window, prepend=-1))
+        counts = np.diff(starts, append=len(window))
+        window_s = np.add.reduceat(known_s, starts) / counts
+        disparity = np.add.reduceat((right - left)[both], starts) / counts[:, None]
+        toward_middle = np.where(has_left[lone], 0.5, -0.5)
+        for axis in range(2):
+            combined[lone, axis] += toward_middle * np.interp(
+                time_s[lone], window_s, disparity[:, axis]
+            )
+    return combined

@@ -1,0 +1,19 @@
+"""Bring fixations to the grain of the study's detector, which is what the models learnt from."""
+
+import numpy as np
+
+from gazescreen.gaze.fixations import Fixations
+
+STUDY_MIN_DURATION_MS = 140
+# Only 1 in 100 of the study's successive fixations are closer than this.
+STUDY_MIN_SACCADE_DEG = 0.75
+MAX_JOINED_GAP_MS = 100
+
+
+def to_study_grain(fixations: Fixations) -> Fixations:
+    saccades_deg = np.hypot(*np.diff(fixations.xy_deg, axis=0).T)
+    gaps_ms = fixations.onset_ms[1:] - fixations.offset_ms[:-1]
+    joined = fixations.joined(
+        (saccades_deg < STUDY_MIN_SACCADE_DEG) & (gaps_ms <= MAX_JOINED_GAP_MS)
+    )
+    return joined[joined.duration_ms >= STUDY_MIN_DURATION_MS]

@@ -1,0 +1,58 @@
+"""Accuracy, precision and loss while a person looks at a known target.
+
+The definitions are those of ETDQualitizer (Niehorster and others), in Fick angles.
+"""
+
+import numpy as np
+
+from gazescreen.arrays import Floats
+from gazescreen.protocol.screen import tangent
+from gazescreen.records import Record
+
+
+class TargetQuality(Record):
+    accuracy_deg: float
+    bias_x_deg: float
+    """Positive when gaze is reported to the right of the target."""
+    bias_y_deg: float
+    """Positive when gaze is reported below the target."""
+    rms_s2s_deg: float | None
+    std_deg: float
+    loss_share: float
+
+
+def target_quality(
+    gaze_deg: Floats, target_deg: Floats, expected_samples: float
+) -> TargetQuality | None:
+    """None when there was no valid gaze, which is not an error of zero."""
+    valid = ~np.isnan(gaze_deg[:, 0])
+    if not valid.any():
+        return None
+    directions, target = _directions(gaze_deg), _directions(target_deg)
+    mean = directions[valid].mean(axis=0)
+    mean /= np.linalg.norm(mean)
+    angles_deg = _fick_angles(directions)
+    bias_deg = _fick_angles(mean) - _fick_angles(target)
+    squared_steps = (np.diff(angles_deg, axis=0)[valid[1:] & valid[:-1]] ** 2).sum(axis=1)
+    return TargetQuality(
+        accuracy_deg=np.degrees(np.arctan2(np.linalg.norm(np.cross(mean, target)), mean @ target)),
+        bias_x_deg=bias_deg[0],
+        bias_y_deg=bias_deg[1],
+        rms_s2s_deg=np.sqrt(squared_steps.mean()) if len(squared_steps) else None,
+        std_deg=np.sqrt(angles_deg[valid].var(axis=0).sum()),
+        loss_share=1 - valid.sum() / max(len(valid), round(expected_samples)),
+    )
+
+
+def _directions(xy_deg: Floats) -> Floats:
+    rays = np.concatenate([tangent(xy_deg), np.ones_like(xy_deg[..., :1])], axis=-1)
+    unit: Floats = rays / np.linalg.norm(rays, axis=-1, keepdims=True)
+    return unit
+
+
+def _fick_angles(directions: Floats) -> Floats:
+    x, y, z = np.moveaxis(directions, -1, 0)
+    angles_deg: Floats = np.degrees(
+        np.stack([np.arctan2(x, z), np.arctan2(y, np.hypot(x, z))], axis=-1)
+    )
+    return angles_deg

@@ -1,0 +1,77 @@
+"""Raw per-eye samples: the record from which everything else is derived."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from gazescreen.arrays import Floats
+
+Eye = Literal["left", "right", "combined"]
+"""A source that gives only one, combined, gaze point keeps it in the first eye's place."""
+
+SAMPLE_DTYPE = np.dtype(
+    [
+        ("time_s", "<f8"),  # when the eye was measured, on the session's clock
+        ("device_time_s", "<f8"),  # the same instant on the tracker's own clock
+        ("arrival_time_s", "<f8"),  # when the sample reached us, on the session's clock
+        ("counter", "<i8"),  # the tracker's sample number, or -1
+        ("gaze", "<f4", (2, 2)),  # [left, right] × [x, y], as screen fractions
+        ("valid", "?", (2,)),
+        ("pupil", "<f4", (2,)),
+        ("eye_position_mm", "<f4", (2, 3)),  # the viewer's right, up, and away from the tracker
+    ]
+)
+Samples = NDArray[np.void]
+
+
+def blank_samples(time_s: ArrayLike) -> Samples:
+    """Samples at these times in which nothing is known yet."""
+    samples = np.zeros(np.size(time_s), SAMPLE_DTYPE)
+    for name in ("device_time_s", "arrival_time_s", "gaze", "pupil", "eye_position_mm"):
+        samples[name] = np.nan
+    samples["time_s"] = time_s
+    samples["counter"] = -1
+    return samples
+
+
+def join_samples(parts: Sequence[Samples]) -> Samples:
+    # Joining bytes is many times quicker than NumPy's field-by-field copy.
+    return np.frombuffer(bytearray().join(part.tobytes() for part in parts), SAMPLE_DTYPE)
+
+
+def between(samples: Samples, start_s: float, end_s: float) -> Samples:
+    # np.searchsorted would first copy the whole strided column.
+    times_s = samples["time_s"]
+    return samples[bisect_left(times_s, start_s) : bisect_left(times_s, end_s)]
+
+
+def time_slice(times: Floats, start: float, end: float) -> slice:
+    return slice(*np.searchsorted(times, [start, end]))
+
+
+def valid_gaze(samples: Samples) -> Floats:
+    """Each eye's gaze, NaN where the tracker did not vouch for it."""
+    gaze = samples["gaze"].astype(np.float64)
+    gaze[~(samples["valid"] & np.isfinite(gaze[..., 0] + gaze[..., 1]))] = np.nan
+    return gaze
+
+
+def sample_interval(times: Floats) -> float:
+    """The usual time between samples, even where rounded timestamps repeat; 0 if unknown."""
+    stride = 12 if len(times) > 120 else 1
+    spans = np.diff(times[::stride]) / stride
+    return float(np.median(spans)) if len(spans) else 0.0
+
+
+def count_lost(samples: Samples, rate_hz: float) -> int:
+    """Samples that the tracker made and we never got: by its counter, or else by time."""
+    if len(samples) and samples["counter"].min() >= 0:
+        steps = np.diff(samples["counter"])
+    else:
+        # Rounded or jittery timestamps make single steps unreliable, so only real gaps count.
+        steps = np.rint(np.diff(samples["time_s"]) * rate_hz)
+        steps = steps[steps > max(1, rate_hz / 250)]
+    return int((steps[steps > 1] - 1).sum())

@@ -1,0 +1,41 @@
+"""From gaze to fixations, at any sampling rate."""
+
+import numpy as np
+
+from gazescreen.arrays import Floats
+from gazescreen.gaze.adaptive import adaptive_spans
+from gazescreen.gaze.fixations import NO_FIXATIONS, Fixations, Segmentation
+from gazescreen.gaze.idt import idt_spans
+from gazescreen.gaze.samples import sample_interval
+
+STUDY_INTERVAL_MS = 1000 / 30
+
+
+def segment(time_ms: Floats, xy_deg: Floats, settings: Segmentation | None = None) -> Fixations:
+    """Find the fixations in gaze whose times do not decrease, with NaN where it was lost."""
+    settings = settings or Segmentation()
+    interval_ms = sample_interval(time_ms)
+    valid = np.isfinite(xy_deg[:, 0] + xy_deg[:, 1])
+    if interval_ms <= 0 or valid.sum() < 2:
+        return NO_FIXATIONS
+    time_ms, gaze = time_ms[valid], (xy_deg[:, 0] + 1j * xy_deg[:, 1])[valid]
+    first_ms, last_ms = time_ms - interval_ms / 2, time_ms + interval_ms / 2
+
+    # Faster trackers are averaged down to about 30 Hz, so one set of constants serves all rates.
+    samples_per_bin = round(STUDY_INTERVAL_MS / interval_ms)
+    if settings.method == "adaptive" and samples_per_bin > 1:
+        bins = ((last_ms - time_ms[0]) / (samples_per_bin * interval_ms)).astype(np.int64)
+        starts = np.flatnonzero(np.diff(bins, prepend=-1))
+        counts = np.diff(starts, append=len(bins))
+        gaze = np.add.reduceat(gaze, starts) / counts
+        first_ms, last_ms = first_ms[starts], last_ms[starts + counts - 1]
+
+    find_spans = adaptive_spans if settings.method == "adaptive" else idt_spans
+    start, stop = find_spans(first_ms, last_ms, gaze, settings)
+    sums = np.r_[0, np.cumsum(gaze)]
+    centres = (sums[stop] - sums[start]) / (stop - start)
+    offset_ms = last_ms[stop - 1]
+    # Uneven timestamps could otherwise make neighbours overlap.
+    offset_ms[:-1] = np.minimum(offset_ms[:-1], first_ms[start[1:]])
+    found = Fixations(first_ms[start], offset_ms, np.c_[centres.real, centres.imag])
+    return found[found.duration_ms > 0]

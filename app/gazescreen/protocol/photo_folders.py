@@ -1,0 +1,133 @@
+"""The clinic's own images: its licensed KDEF folder, and optionally its fillers."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from gazescreen.errors import InputError
+from gazescreen.files import MEGABYTE
+from gazescreen.protocol.stimuli import KDEF_SIZE_PX, Crop, Person
+
+MAX_FOLDER_ENTRIES = 50_000
+MAX_IMAGE_BYTES = 30 * MEGABYTE
+MAX_IMAGE_PIXELS = 60_000_000
+MIN_BRIGHTNESS = 40
+MIN_CONTRAST = 5
+PEOPLE_OF_EACH_SEX = 30
+MIN_PEOPLE_OF_EACH_SEX = 8
+MIN_FILLERS, FILLERS_NEEDED = 20, 140
+_KDEF_NAME = re.compile(r"([AB])([FM]\d\d)(HA|SA)S\.(JPE?G|PNG|BMP|TIFF?)")
+_IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"}
+
+
+@dataclass(frozen=True)
+class KdefFaces:
+    women: list[Person]
+    men: list[Person]
+    rejected: list[str]
+    """Each file that is missing or unusable, by name, with the reason."""
+
+
+def choose_kdef_faces(folder: Path) -> KdefFaces:
+    """The same people from the same photos, whatever the folder's layout or letter case."""
+    found: dict[str, dict[str, Path]] = defaultdict(dict)
+    for path in _files_under(folder):
+        if name := _KDEF_NAME.fullmatch(path.name.upper()):
+            found[name[2]].setdefault(name[1] + name[3], path)
+    if not found:
+        raise InputError(f"{folder} has no KDEF photos, which are named like AF01HAS.JPG.")
+    chosen: dict[str, list[Person]] = {"F": [], "M": []}
+    rejected: list[str] = []
+    for person in sorted(found):
+        if len(chosen[person[0]]) < PEOPLE_OF_EACH_SEX:
+            happy, sad = (
+                _usable_photo(person, code, found[person], rejected) for code in ("HA", "SA")
+            )
+            if happy and sad:
+                chosen[person[0]].append({"H": happy, "S": sad})
+    if min(map(len, chosen.values())) < MIN_PEOPLE_OF_EACH_SEX:
+        raise InputError(
+            f"{folder} has usable happy and sad photos of {len(chosen['F'])} women and "
+            f"{len(chosen['M'])} men; {MIN_PEOPLE_OF_EACH_SEX} of each are needed. "
+            + " ".join(rejected[:5])
+        )
+    return KdefFaces(chosen["F"], chosen["M"], rejected)
+
+
+def _usable_photo(
+    person: str, expression: str, photos: dict[str, Path], rejected: list[str]
+) -> Path | None:
+    """From series A if it can be, or else from series B."""
+    paths = [photos[key] for key in (f"A{expression}", f"B{expression}") if key in photos]
+    if not paths:
+        rejected.append(f"A{person}{expression}S.JPG is missing.")
+    for path in paths:
+        if not (problem := _problem(path, kdef=True)):
+            return path
+        rejected.append(f"{path.name} {problem}.")
+    return None
+
+
+def choose_fillers(folder: Path) -> tuple[list[Path], list[str]]:
+    """The usable pictures in name order, and the rejected ones with their reasons."""
+    usable: list[Path] = []
+    rejected = []
+    for path in _files_under(folder):
+        if path.suffix.lower() in _IMAGE_SUFFIXES and len(usable) < FILLERS_NEEDED:
+            if problem := _problem(path, kdef=False):
+                rejected.append(f"{path.name} {problem}.")
+            else:
+                usable.append(path)
+    if len(usable) < MIN_FILLERS:
+        raise InputError(f"{folder} has {len(usable)} usable pictures; {MIN_FILLERS} are needed.")
+    return usable, rejected
+
+
+def average_photo(faces: KdefFaces) -> Image.Image:
+    paths = [path for person in faces.women + faces.men for path in person.values()]
+    total = sum(np.asarray(Image.open(path).convert("RGB"), dtype=np.uint32) for path in paths)
+    return Image.fromarray((np.asarray(total) // len(paths)).astype(np.uint8))
+
+
+def _files_under(folder: Path) -> Iterator[Path]:
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder. Is its drive connected?")
+    entries = 0
+    for parent, folders, names in os.walk(folder):
+        entries += len(folders) + len(names)
+        if entries > MAX_FOLDER_ENTRIES:
+            raise InputError(
+                f"{folder} holds over {MAX_FOLDER_ENTRIES:,} files. Choose a subfolder."
+            )
+        folders.sort(key=str.casefold)
+        visible = (name for name in names if not name.startswith("."))
+        yield from (Path(parent, name) for name in sorted(visible, key=str.casefold))
+
+
+def _problem(path: Path, *, kdef: bool) -> str:
+    try:
+        if not path.is_file() or path.stat().st_size > MAX_IMAGE_BYTES:
+            return f"is not a file of at most {MAX_IMAGE_BYTES // MEGABYTE} MB"
+        with Image.open(path) as image:
+            width, height = image.size
+            if width * height > MAX_IMAGE_PIXELS:
+                return f"has over {MAX_IMAGE_PIXELS // 1_000_000} megapixels"
+            if kdef and image.size != KDEF_SIZE_PX:
+                return f"is {width}×{height}, not a whole 562×762 KDEF photo"
+            image.draft("L", (width // 8 or 1, height // 8 or 1))
+            grey = image.convert("L")
+            if kdef:
+                left, top, right, bottom = (edge * grey.width / width for edge in Crop().box_px)
+                grey = grey.crop((left, top, right, bottom))
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        return "is corrupt"
+    levels = np.asarray(grey)
+    if levels.mean() < MIN_BRIGHTNESS:
+        return "is too dark"
+    return "is blank" if levels.std() < MIN_CONTRAST else ""

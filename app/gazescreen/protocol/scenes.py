@@ -1,0 +1,26 @@
+"""Everything that can be on the patient's screen."""
+
+from dataclasses import dataclass
+
+from gazescreen.protocol.slides import Slide
+
+PointDeg = tuple[float, float]
+TARGET_TRAVEL_S = 0.4
+
+
+@dataclass(frozen=True)
+class Target:
+    """A dot that glides from `from_deg` to `xy_deg`, and shrinks there."""
+
+    xy_deg: PointDeg
+    from_deg: PointDeg = (0.0, 0.0)
+
+
+@dataclass(frozen=True)
+class Message:
+    """Text in the middle of the screen; a blank screen when empty."""
+
+    text: str = ""
+
+
+Scene = Slide | Target | Message

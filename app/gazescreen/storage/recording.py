@@ -1,0 +1,153 @@
+"""A session while it is being recorded, and its recovery after a crash."""
+
+import glob
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from gazescreen.errors import InputError, explain
+from gazescreen.files import MEGABYTE, PARTIAL_SUFFIX, private_mode
+from gazescreen.gaze.samples import SAMPLE_DTYPE, Samples, between
+from gazescreen.storage.journal import JournalWriter, journal_path, read_journal
+from gazescreen.storage.session import Entry, Event, Session
+from gazescreen.storage.session_file import read_session, write_session
+
+PLANNED_LENGTH_S = 20 * 60
+SPARE_BYTES = 20 * MEGABYTE
+
+
+class SessionBusyError(InputError):
+    """Another running program is recording or changing this session."""
+
+
+class SessionLock:
+    """Held while a session is recorded or changed. The system frees it if its program dies."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path.with_name(f".{path.name}.lock")
+        self._lock = FileLock(self._path, mode=private_mode(path.parent), thread_local=False)
+        try:
+            self._lock.acquire(timeout=0)
+        except Timeout:
+            raise SessionBusyError(f"{path} is being recorded in another window.") from None
+
+    def release(self) -> None:
+        if self._lock.is_locked and sys.platform != "win32":
+            self._path.unlink(missing_ok=True)  # on Windows, filelock removes it
+        self._lock.release()
+
+    def __enter__(self) -> None:
+        """The lock is already held."""
+
+    def __exit__(self, *_: object) -> None:
+        self.release()
+
+
+def needed_bytes(rate_hz: float) -> int:
+    """The journal and the sealed file exist together for a moment."""
+    return int(2 * PLANNED_LENGTH_S * rate_hz * SAMPLE_DTYPE.itemsize) + SPARE_BYTES
+
+
+def require_free_space(folder: Path, rate_hz: float) -> None:
+    free, needed = shutil.disk_usage(folder).free, needed_bytes(rate_hz)
+    if free < needed:
+        raise InputError(
+            f"{folder} has {free // MEGABYTE} MB free, and a session needs {needed // MEGABYTE} MB."
+        )
+
+
+class Recording:
+    """Grows `session` in memory and, given a path, in a journal. `session` may be a resumed one."""
+
+    def __init__(self, session: Session, path: Path | None) -> None:
+        self.session, self.path = session, path
+        self._count = len(session.samples)
+        # Pages that are never written cost no memory, and spare a copy in the middle of a slide.
+        planned = int(PLANNED_LENGTH_S * session.header.tracker.rate_hz)
+        self._store = np.empty(self._count + planned, SAMPLE_DTYPE)
+        self._store[: self._count] = session.samples
+        self._journal: JournalWriter | None = None
+        if path:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            require_free_space(path.parent, session.header.tracker.rate_hz)
+            self._lock = SessionLock(path)
+            try:
+                if journal_path(path).exists():
+                    raise InputError(
+                        f"{path} has an interrupted recording. Run `gazescreen recover` on it first."
+                    )
+                self._journal = JournalWriter(journal_path(path), session)
+            except BaseException:
+                self._lock.release()
+                raise
+
+    @property
+    def disk_fault(self) -> str:
+        error = self._journal.error if self._journal else None
+        return f"The recording cannot be saved. {explain(error)} Free some space." if error else ""
+
+    def add_samples(self, samples: Samples) -> None:
+        end = self._count + len(samples)
+        if end > len(self._store):
+            self._store = np.concatenate([self._store, np.empty(end, SAMPLE_DTYPE)])
+        self._store[self._count : end] = samples
+        self._count = end
+        self.session.samples = self._store[:end]
+        if self._journal and len(samples):
+            self._journal.append(samples)
+
+    def add(self, entry: Entry) -> None:
+        self.session.add(entry)
+        if self._journal:
+            self._journal.append(entry)
+
+    def samples_since(self, start_s: float) -> Samples:
+        return between(self.session.samples, start_s, np.inf)
+
+    def seal(self) -> None:
+        """If this fails, the journal stays, and `seal` or `recover` can be tried again."""
+        if self.path and self._journal:
+            self._journal.close()
+            write_session(self.session, self.path)
+            journal_path(self.path).unlink()
+
+    def close(self) -> None:
+        if self._journal:
+            self._journal.close()
+            self._lock.release()
+
+
+def recover(path: Path) -> Session:
+    """Seal the interrupted recording that was going to `path`."""
+    journal = journal_path(path)
+    if not journal.exists():
+        state = "is already sealed" if path.is_file() else "has no interrupted recording"
+        raise InputError(f"{path} {state}; there is nothing to recover.")
+    with SessionLock(path):
+        session = read_journal(journal)
+        sealed = _readable_session(path)
+        if sealed and sealed.header.id != session.header.id:
+            raise InputError(f"{path} holds another session. Move it away, then recover again.")
+        # A crash just after sealing leaves both files, and the sealed one is then the fuller.
+        if sealed and sealed.end_s >= session.end_s:
+            session = sealed
+        else:
+            session.add(Event(time_s=session.end_s, kind="recovered"))
+            write_session(session, path)
+        for name in (path.name, journal.name):
+            for scratch in path.parent.glob(f".{glob.escape(name)}.*{PARTIAL_SUFFIX}"):
+                scratch.unlink()
+        journal.unlink()
+    return session
+
+
+def _readable_session(path: Path) -> Session | None:
+    if not path.exists():
+        return None
+    try:
+        return read_session(path)
+    except InputError as error:
+        raise InputError(f"{error} To recover its journal, move this file away.") from None

@@ -1,0 +1,154 @@
+"""What a session holds."""
+
+import uuid
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from pydantic import AwareDatetime, Field
+
+from gazescreen import __version__
+from gazescreen.calibration.attempts import Attempt
+from gazescreen.calibration.validation import Validation
+from gazescreen.gaze.fixations import Segmentation
+from gazescreen.gaze.samples import Samples, blank_samples
+from gazescreen.protocol.screen import Screen
+from gazescreen.protocol.slides import Protocol
+from gazescreen.protocol.stimuli import StimulusRecord
+from gazescreen.records import Record
+from gazescreen.trackers.tracker import Origin, TrackerInfo
+
+Verdict = Literal["leans_bd", "inconclusive", "leans_mdd"]
+MAX_NOTE_CHARACTERS = 10_000
+
+
+def now() -> datetime:
+    return datetime.now().astimezone().replace(microsecond=0)
+
+
+class ClinicalDetails(Record):
+    age_years: int | None = Field(default=None, ge=1, le=120)
+    hamd17: int | None = Field(default=None, ge=0, le=52)
+    medication: str = Field(default="", max_length=MAX_NOTE_CHARACTERS)
+    eye_conditions: str = Field(default="", max_length=MAX_NOTE_CHARACTERS)
+    notes: str = Field(default="", max_length=MAX_NOTE_CHARACTERS)
+
+
+class Header(Record):
+    id: str = Field(default_factory=lambda: uuid.uuid4().hex, pattern=r"^[0-9a-f]{32}$")
+    started: AwareDatetime = Field(default_factory=now)
+    software_version: str = __version__
+    origin: Origin
+    patient_id: str = ""
+    details: ClinicalDetails = Field(default_factory=ClinicalDetails)
+    consent_noted: bool = False
+    screen: Screen
+    tracker: TrackerInfo
+    protocol: Protocol | None
+    """None for an imported recording of another protocol."""
+    stimuli: StimulusRecord | None
+    """None where the images are not known, as in an import."""
+
+    @property
+    def mark(self) -> str:
+        """What every view and export must say of a session that is not a person's gaze."""
+        return {"simulated": "SIMULATED", "mouse": "MOUSE PRACTICE"}.get(self.origin, "")
+
+
+class Presentation(Record):
+    slide: int = Field(ge=1)
+    scheduled_s: float
+    onset_s: float
+    """When painting completed. The monitor's own latency is not measured."""
+    offset_s: float
+    interrupted: bool = False
+    attempt: int | None = None
+    """The calibration attempt in force."""
+    label: str = ""
+    """An imported trial's own name."""
+
+
+class Event(Record):
+    time_s: float
+    kind: Literal["pause", "resume", "fault", "attempt_applied", "recovered", "stop", "message"]
+    detail: str = ""
+
+
+class Result(Record):
+    """One scoring of the session, with all that it depended on."""
+
+    created: AwareDatetime = Field(default_factory=now)
+    software_version: str = __version__
+    model_name: str
+    model_sha256: str
+    segmentation: Segmentation
+    usable_slides: int
+    withheld_because: tuple[str, ...] = ()
+    bd_probability: float | None = None
+    interval: tuple[float, float] | None = None
+    prevalence: float | None = None
+    verdict: Verdict | None = None
+    calibration_error_deg: float | None = None
+    slide_probabilities: dict[int, float] = Field(default_factory=dict)
+
+    def agrees_with(self, other: "Result") -> bool:
+        """Whether both say the same from the same model, to the precision that is shown."""
+        first, second = (
+            (
+                each.model_sha256,
+                each.verdict,
+                each.prevalence,
+                [round(value, 3) for value in (each.bd_probability or 0, *(each.interval or ()))],
+            )
+            for each in (self, other)
+        )
+        return first == second
+
+
+Entry = Presentation | Attempt | Validation | Event | Result
+
+
+@dataclass(eq=False)
+class Session:
+    header: Header
+    samples: Samples = field(default_factory=lambda: blank_samples([]))
+    presentations: list[Presentation] = field(default_factory=list)
+    attempts: list[Attempt] = field(default_factory=list)
+    validations: list[Validation] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+    results: list[Result] = field(default_factory=list)
+
+    def add(self, entry: Entry) -> None:
+        """A presentation is added at its onset, and again, in the same place, when it ends."""
+        last = self.presentations[-1] if self.presentations else None
+        if isinstance(entry, Presentation) and last and last.onset_s == entry.onset_s:
+            self.presentations.pop()
+        getattr(self, LIST_NAMES[type(entry)]).append(entry)
+
+    def entries(self) -> list[Entry]:
+        return [entry for name in LIST_NAMES.values() for entry in getattr(self, name)]
+
+    def attempt(self, number: int | None) -> Attempt | None:
+        return next((each for each in self.attempts if each.number == number), None)
+
+    @property
+    def end_s(self) -> float:
+        ends_s = [each.offset_s for each in self.presentations[-1:]]
+        ends_s += [each.time_s for each in self.events[-1:]]
+        return float(max([0.0, *ends_s, *self.samples["time_s"][-1:]]))
+
+    @property
+    def next_slide(self) -> int | None:
+        """Where an unfinished visit would go on. No slide is shown twice."""
+        total = len(self.header.protocol.slides) if self.header.protocol else 0
+        shown = max((each.slide for each in self.presentations), default=0)
+        return shown + 1 if shown < total else None
+
+
+LIST_NAMES: dict[type[Entry], str] = {
+    Presentation: "presentations",
+    Attempt: "attempts",
+    Validation: "validations",
+    Event: "events",
+    Result: "results",
+}

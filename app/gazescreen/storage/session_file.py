@@ -1,0 +1,145 @@
+"""The sealed session: one HDF5 file, described in docs/formats.md."""
+
+import io
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import h5py
+import numpy as np
+from pydantic import ValidationError
+
+from gazescreen.errors import InputError
+from gazescreen.files import MEGABYTE, replacing, require_file
+from gazescreen.gaze.samples import SAMPLE_DTYPE, Samples, blank_samples
+from gazescreen.records import Record, first_problem
+from gazescreen.storage.session import LIST_NAMES, Header, Presentation, Session
+
+FORMAT_NAME = "gazescreen-session"
+FORMAT_VERSION = 1
+SESSION_SUFFIX = ".h5"
+MAX_SESSION_BYTES = 2000 * MEGABYTE
+CHUNK_ROWS = 16_384
+NO_ATTEMPT = 0
+
+
+def is_hdf5(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(8) == b"\x89HDF\r\n\x1a\n"
+
+
+def write_session(session: Session, path: Path) -> None:
+    """Write a whole new file and swap it in, so that no edit leaves old text behind."""
+    # HDF5 builds the file in memory: it reports a full disk badly, and Python reports it well.
+    image = io.BytesIO()
+    with h5py.File(image, "w", libver=("v110", "v110")) as file:
+        file.attrs["format"] = np.bytes_(FORMAT_NAME)
+        file.attrs["format_version"] = FORMAT_VERSION
+        _write_rows(file, "header", _json_rows([session.header]))
+        _write_rows(file, "samples", session.samples)
+        for kind, name in LIST_NAMES.items():
+            encode = _presentation_rows if kind is Presentation else _json_rows
+            _write_rows(file, name, encode(getattr(session, name)))
+    with replacing(path) as scratch:
+        scratch.write_bytes(image.getbuffer())
+        # Live gaze is no proof that it was saved, so count it in the file before trusting that.
+        with _opened(scratch) as file:
+            if len(file["samples"]) != len(session.samples):
+                raise InputError(f"{path} was not written whole. Check the disk.")
+
+
+def read_session(path: Path, *, with_samples: bool = True) -> Session:
+    with _opened(path) as file:
+        session = Session(Header.model_validate_json(_read_rows(file, "header")[0]))
+        for kind, name in LIST_NAMES.items():
+            rows = _read_rows(file, name)
+            getattr(session, name).extend(
+                _presentations(rows)
+                if kind is Presentation
+                else map(kind.model_validate_json, rows)
+            )
+        session.samples = _samples(file) if with_samples else blank_samples([])
+    protocol = session.header.protocol
+    if protocol and any(each.slide > len(protocol.slides) for each in session.presentations):
+        raise InputError(f"{path} is damaged: it shows a slide that its protocol lacks.")
+    return session
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[h5py.File]:
+    require_file(path, MAX_SESSION_BYTES)
+    if not is_hdf5(path):
+        raise InputError(f"{path} is not a session. Other tools' files need `gazescreen import`.")
+    try:
+        # Sealed files never change in place, so no lock is needed, and none blocks other readers.
+        with h5py.File(path, "r", locking=False) as file:
+            if file.attrs.get("format") not in (FORMAT_NAME, FORMAT_NAME.encode()):
+                raise InputError(f"{path} is an HDF5 file, but not a gazescreen session.")
+            if file.attrs["format_version"] != FORMAT_VERSION:
+                raise InputError(f"{path} is from a newer release. Update gazescreen to open it.")
+            yield file
+    except (OSError, RuntimeError, LookupError, TypeError, ValueError) as error:
+        cause = first_problem(error) if isinstance(error, ValidationError) else str(error)
+        raise InputError(
+            f"{path} is damaged or cut off: {cause.rstrip('.')}. Restore it from a back-up."
+        ) from None
+
+
+def _write_rows(file: h5py.File, name: str, rows: np.ndarray) -> None:
+    checked = {"chunks": (min(len(rows), CHUNK_ROWS),), "fletcher32": True} if len(rows) else {}
+    file.create_dataset(name, data=rows, **checked)
+
+
+def _read_rows(file: h5py.File, name: str) -> np.ndarray:
+    if not isinstance(file.get(name, getlink=True), h5py.HardLink):
+        raise ValueError(f"it has no {name}")
+    dataset = file[name]
+    if not isinstance(dataset, h5py.Dataset) or dataset.external or dataset.ndim != 1:
+        raise ValueError(f"{name} is not a table")
+    if dataset.nbytes > MAX_SESSION_BYTES:
+        raise ValueError(f"{name} is over the size limit")
+    rows: np.ndarray = dataset[()]
+    return rows
+
+
+def _samples(file: h5py.File) -> Samples:
+    samples = _read_rows(file, "samples")
+    if samples.dtype != SAMPLE_DTYPE:
+        raise ValueError("its samples have other fields")
+    if not (np.isfinite(samples["time_s"]).all() and (np.diff(samples["time_s"]) >= 0).all()):
+        raise ValueError("its samples are not in time order")
+    return samples
+
+
+def _json_rows(records: Sequence[Record]) -> np.ndarray:
+    return np.array([record.model_dump_json().encode() for record in records], dtype=np.bytes_)
+
+
+def _presentation_rows(presentations: Sequence[Presentation]) -> np.ndarray:
+    label_bytes = max([1, *(len(each.label.encode()) for each in presentations)])
+    return np.array(
+        [
+            (
+                each.slide,
+                each.scheduled_s,
+                each.onset_s,
+                each.offset_s,
+                each.interrupted,
+                each.attempt or NO_ATTEMPT,
+                each.label.encode(),
+            )
+            for each in presentations
+        ],
+        dtype=list(
+            zip(
+                Presentation.model_fields,
+                ["<i4", "<f8", "<f8", "<f8", "?", "<i4", f"S{label_bytes}"],
+                strict=True,
+            )
+        ),
+    )
+
+
+def _presentations(rows: np.ndarray) -> list[Presentation]:
+    fields = [dict(zip(rows.dtype.names or (), row, strict=True)) for row in rows.tolist()]
+    return [Presentation(**{**each, "attempt": each["attempt"] or None}) for each in fields]

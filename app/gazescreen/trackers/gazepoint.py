@@ -1,0 +1,174 @@
+"""Gazepoint trackers, as a TCP client of Gazepoint Control."""
+
+import math
+import select
+import socket
+import time
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+
+from gazescreen.gaze.samples import Samples
+from gazescreen.trackers.clock import Clock
+from gazescreen.trackers.clock_sync import ClockSync
+from gazescreen.trackers.open_gaze import (
+    OpenGazeMessage,
+    OpenGazeParser,
+    encode,
+    records_to_samples,
+)
+from gazescreen.trackers.tracker import (
+    CalibrationGuide,
+    ScreenPoint,
+    Tracker,
+    TrackerError,
+    TrackerInfo,
+)
+
+DEFAULT_PORT = 4242
+REPLY_TIMEOUT_S = 2.0
+TRAVEL_S = 0.8
+COLLECTION_S = 1.2
+DEFAULT_RATE_HZ = 60
+MAX_READS_PER_POLL = 64
+_FIELD_GROUPS = ("COUNTER", "TIME_TICK", "POG_LEFT", "POG_RIGHT", "EYE_LEFT", "EYE_RIGHT")
+
+
+class GazepointTracker(Tracker):
+    calibrates = True
+
+    def __init__(self, clock: Clock, host: str, port: int = DEFAULT_PORT) -> None:
+        self._clock, self._address = clock, (host, port)
+        self._socket: socket.socket | None = None
+        self._records: list[OpenGazeMessage] = []
+        self._replies: dict[str, OpenGazeMessage] = {}
+        self._progress: deque[OpenGazeMessage] = deque(maxlen=100)
+
+    def connect(self) -> TrackerInfo:
+        self._parser, self._sync = OpenGazeParser(), ClockSync()
+        self._records.clear()
+        try:
+            self._socket = socket.create_connection(self._address, REPLY_TIMEOUT_S)
+        except (OSError, UnicodeError) as error:
+            host, port = self._address
+            raise TrackerError(
+                f"No Gazepoint tracker answers at {host}:{port} ({error}). Start Gazepoint Control."
+            ) from None
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._ticks_per_second = self._ask("GET", "TIME_TICK_FREQUENCY").number("FREQ")
+        if not self._ticks_per_second > 0:
+            raise TrackerError("The tracker gave no clock frequency. Update Gazepoint Control.")
+        product = self._ask("GET", "PRODUCT_ID", required=False)
+        serial = self._ask("GET", "SERIAL_ID", required=False)
+        for group in (*_FIELD_GROUPS, "DATA"):
+            self._ask("SET", f"ENABLE_SEND_{group}", STATE=1)
+        rate_hz = product.number("RATE")
+        return TrackerInfo(
+            name=f"Gazepoint {product.fields.get('VALUE', '')}".strip(),
+            rate_hz=rate_hz if rate_hz > 0 else DEFAULT_RATE_HZ,
+            serial=serial.fields.get("VALUE", ""),
+        )
+
+    def read(self) -> Samples:
+        self._receive()
+        records, self._records = self._records, []
+        arrival_s = self._clock.now_s()
+        samples = records_to_samples(records, self._ticks_per_second)
+        samples["arrival_time_s"] = arrival_s
+        samples["time_s"] = self._sync.to_session_time(samples["device_time_s"], arrival_s)
+        return samples
+
+    def close(self) -> None:
+        if self._socket:
+            self._socket.close()
+            self._socket = None
+
+    def calibrate(
+        self, points: Sequence[ScreenPoint], guide: CalibrationGuide, *, redo: bool
+    ) -> bytes | None:
+        self._ask("SET", "CALIBRATE_CLEAR")
+        for x, y in points:
+            self._ask("SET", "CALIBRATE_ADDPOINT", X=f"{x:.5f}", Y=f"{y:.5f}")
+        self._ask("SET", "CALIBRATE_DELAY", VALUE=TRAVEL_S)
+        self._ask("SET", "CALIBRATE_TIMEOUT", VALUE=COLLECTION_S)
+        self._ask("SET", "CALIBRATE_SHOW", STATE=0)
+        self._progress.clear()
+        self._ask("SET", "CALIBRATE_START", STATE=1)
+        try:
+            result = self._follow_calibration(points, guide)
+        except BaseException:
+            with suppress(TrackerError):
+                self._ask("SET", "CALIBRATE_START", STATE=0)
+            raise
+        # A result arrives even when no eye was seen, and the summary may be the last run's.
+        flags = [f"{side}V{number}" for side in "LR" for number in range(1, len(points) + 1)]
+        return b"" if any(result.number(flag) == 1 for flag in flags) else None
+
+    def _follow_calibration(
+        self, points: Sequence[ScreenPoint], guide: CalibrationGuide
+    ) -> OpenGazeMessage:
+        deadline_s = self._clock.now_s() + 2 * len(points) * (TRAVEL_S + COLLECTION_S)
+        shown = math.nan
+        while self._clock.now_s() < deadline_s:
+            guide.wait(0.01)
+            self._receive()
+            while self._progress:
+                message = self._progress.popleft()
+                name, number = message.fields.get("ID"), message.number("PT")
+                if name == "CALIB_RESULT":
+                    return message
+                if name == "CALIB_START_PT" and number != shown and 1 <= number <= len(points):
+                    shown = number
+                    guide.show_target(points[int(number) - 1])
+        raise TrackerError("Gazepoint Control did not finish its calibration. Try again.")
+
+    def _ask(
+        self, tag: str, name: str, *, required: bool = True, **fields: object
+    ) -> OpenGazeMessage:
+        """Send once, and wait for the answer: a repeated START calibrates a point twice."""
+        self._replies.clear()
+        try:
+            self._connection().sendall(encode(tag, name, **fields))
+        except OSError:
+            raise _disconnected() from None
+        deadline_s = time.perf_counter() + REPLY_TIMEOUT_S
+        while not (reply := self._replies.get(name) or self._replies.get("")):
+            if time.perf_counter() > deadline_s:
+                raise TrackerError(
+                    f"The tracker did not answer {name}. Check its address and port."
+                )
+            self._receive(wait_s=0.05)
+        if reply.tag == "NACK" and required:
+            raise TrackerError(f"The tracker refused {name}. Restart Gazepoint Control.")
+        return reply
+
+    def _receive(self, wait_s: float = 0.0) -> None:
+        connection = self._connection()
+        for _ in range(MAX_READS_PER_POLL):
+            try:
+                if not select.select([connection], [], [], wait_s)[0]:
+                    return
+                received = connection.recv(65_536)
+            except OSError:
+                received = b""
+            if not received:
+                if self._records and not wait_s:
+                    return  # hand over the last samples first; the next read meets the same end
+                raise _disconnected()
+            wait_s = 0.0
+            for message in self._parser.feed(received):
+                if message.tag == "REC":
+                    self._records.append(message)
+                elif message.tag == "CAL":
+                    self._progress.append(message)
+                elif message.tag in {"ACK", "NACK"}:
+                    self._replies[message.fields.get("ID", "")] = message
+
+    def _connection(self) -> socket.socket:
+        if self._socket is None:
+            raise _disconnected()
+        return self._socket
+
+
+def _disconnected() -> TrackerError:
+    return TrackerError("The tracker has disconnected. Check that Gazepoint Control is running.")

@@ -1,0 +1,119 @@
+"""Any tracker that publishes gaze through Lab Streaming Layer."""
+
+import time
+from typing import Any
+
+import numpy as np
+
+from gazescreen.gaze.samples import Eye, Samples, sample_interval
+from gazescreen.protocol.screen import Screen
+from gazescreen.trackers.clock import Clock
+from gazescreen.trackers.clock_sync import ClockSync
+from gazescreen.trackers.lsl_channels import (
+    Channel,
+    ChannelMap,
+    propose_channel_map,
+    refuse_scene_camera,
+)
+from gazescreen.trackers.tracker import Tracker, TrackerError, TrackerInfo
+
+TIMEOUT_S = 3.0
+MAX_CHUNK_SAMPLES = 1024
+
+
+class LslTracker(Tracker):
+    def __init__(
+        self, clock: Clock, screen: Screen, name: str, channel_map: ChannelMap | None = None
+    ) -> None:
+        self._clock, self._screen, self._name = clock, screen, name
+        self._confirmed_map = channel_map
+        self._inlet: Any = None
+
+    def describe_channels(self) -> list[Channel]:
+        """Find the stream, and read what it says of its channels."""
+        import pylsl
+
+        if "'" in self._name:
+            raise TrackerError("An LSL stream cannot be found by a name with an apostrophe.")
+        found = pylsl.resolve_byprop("name", self._name, timeout=TIMEOUT_S)
+        if not found:
+            raise TrackerError(
+                f"No LSL stream is named {self._name}. Start the tracker's LSL connector."
+            )
+        if found[0].channel_format() == pylsl.cf_string:
+            raise TrackerError(f"{self._name} carries text, not gaze. Choose the gaze stream.")
+        # With recovery on, a dead sender would just go silent.
+        self._inlet = pylsl.StreamInlet(found[0], recover=False)
+        try:
+            self._stream = self._inlet.info(TIMEOUT_S)
+        except (pylsl.util.LostError, pylsl.util.TimeoutError):
+            raise self._lost() from None
+        channels = []
+        element = self._stream.desc().child("channels").child("channel")
+        for _ in range(self._stream.channel_count()):
+            channels.append(Channel(*(element.child_value(name) for name in Channel._fields)))
+            element = element.next_sibling()
+        refuse_scene_camera(self._name, channels)
+        return channels
+
+    def connect(self) -> TrackerInfo:
+        import pylsl
+
+        channels = self.describe_channels()
+        channel_map = self._confirmed_map or propose_channel_map(channels)
+        if channel_map is None or channel_map.channels_needed > len(channels):
+            raise TrackerError(
+                f"Which channels of {self._name} hold gaze is not known. Choose them in set-up."
+            )
+        self._map, self._sync = channel_map, ClockSync()
+        try:
+            self._inlet.open_stream(TIMEOUT_S)
+        except (pylsl.util.LostError, pylsl.util.TimeoutError):
+            raise self._lost() from None
+        eyes: tuple[Eye, ...] = ("left", "right") if channel_map.right else ("combined",)
+        pupil = channel_map.left.pupil
+        return TrackerInfo(
+            name=f"LSL {self._name}",
+            rate_hz=self._stream.nominal_srate() or self._measured_rate_hz(),
+            eyes=eyes,
+            pupil_unit="" if pupil is None else channels[pupil].unit,
+            serial=self._stream.source_id(),
+        )
+
+    def _measured_rate_hz(self) -> float:
+        time.sleep(0.5)
+        interval_s = sample_interval(self.read()["device_time_s"])
+        if interval_s <= 0:
+            raise TrackerError(f"{self._name} states no rate, and is sending no samples.")
+        return 1 / interval_s
+
+    def read(self) -> Samples:
+        import pylsl
+
+        rows: list[list[float]] = []
+        stamps_s: list[float] = []
+        try:
+            while len(rows) % MAX_CHUNK_SAMPLES == 0:
+                chunk, chunk_stamps_s = self._inlet.pull_chunk(0.0, MAX_CHUNK_SAMPLES)
+                if not chunk:
+                    break
+                rows += chunk
+                stamps_s += chunk_stamps_s
+        except pylsl.util.LostError:
+            raise self._lost() from None
+        arrival_s = self._clock.now_s()
+        table = np.array(rows, dtype=np.float64).reshape(-1, self._stream.channel_count())
+        samples = self._map.to_samples(table, self._screen)
+        samples["device_time_s"] = stamps_s
+        samples["arrival_time_s"] = arrival_s
+        # LSL's own correction assumes that the sender stamps with LSL's clock; not all do.
+        samples["time_s"] = self._sync.to_session_time(samples["device_time_s"], arrival_s)
+        return samples
+
+    def close(self) -> None:
+        if self._inlet is not None:
+            self._inlet.close_stream()
+            self._inlet = None
+
+    def _lost(self) -> TrackerError:
+        return TrackerError(f"The LSL stream {self._name} has stopped. Restart its connector.")

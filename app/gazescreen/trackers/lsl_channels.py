@@ -1,0 +1,132 @@
+"""Which of a Lab Streaming Layer stream's channels hold gaze, and in what units."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+from pydantic import NonNegativeInt
+
+from gazescreen.arrays import Floats
+from gazescreen.gaze.samples import Samples, blank_samples
+from gazescreen.protocol.screen import Screen
+from gazescreen.records import Record
+from gazescreen.trackers.tracker import TrackerError
+
+Unit = Literal["fraction", "pixels", "percent"]
+_SCENE_CAMERA_NAMES = re.compile(r"pupil_capture|neon gaze|pupil_invisible", re.IGNORECASE)
+_NOT_SCREEN_GAZE = {
+    "origin",
+    "position",
+    "direction",
+    "user",
+    "3d",
+    "intersectionx",
+    "intersectiony",
+}
+_VALIDITY_WORDS = {"valid", "validity", "validflag", "v"}
+
+
+class Channel(NamedTuple):
+    label: str = ""
+    eye: str = ""
+    type: str = ""
+    unit: str = ""
+    coordinate_system: str = ""
+
+    @property
+    def words(self) -> set[str]:
+        # Gazepoint bridges run the words together, as in LPOGX.
+        label = re.sub(r"^([lrbf])pog([xyv])$", r"\1 gaze \2", self.label.lower())
+        return set(re.findall(r"[a-z0-9]+", f"{label} {self.eye} {self.type}".lower()))
+
+
+class EyeChannels(Record):
+    """Indices from 0."""
+
+    x: NonNegativeInt
+    y: NonNegativeInt
+    valid: NonNegativeInt | None = None
+    pupil: NonNegativeInt | None = None
+
+
+class ChannelMap(Record):
+    left: EyeChannels
+    """The combined gaze point, if `right` is None."""
+    right: EyeChannels | None = None
+    unit: Unit = "fraction"
+    y_points_up: bool = False
+
+    @property
+    def eyes(self) -> list[EyeChannels]:
+        return [self.left, self.right] if self.right else [self.left]
+
+    @property
+    def channels_needed(self) -> int:
+        return 1 + max(index or 0 for eye in self.eyes for _, index in eye)
+
+    def to_samples(self, rows: Floats, screen: Screen) -> Samples:
+        scale = {"fraction": 1, "percent": 100, "pixels": [screen.width_px, screen.height_px]}
+        samples = blank_samples(np.zeros(len(rows)))
+        for place, eye in enumerate(self.eyes):
+            gaze = rows[:, [eye.x, eye.y]] / np.asarray(scale[self.unit])
+            if self.y_points_up:
+                gaze[:, 1] = 1 - gaze[:, 1]
+            # EyeLink connectors send -32768 for lost gaze.
+            valid = (np.abs(gaze - 0.5) < 3).all(axis=1)
+            samples["gaze"][:, place] = gaze
+            samples["valid"][:, place] = (
+                valid if eye.valid is None else valid & (rows[:, eye.valid] > 0)
+            )
+            if eye.pupil is not None:
+                samples["pupil"][:, place] = rows[:, eye.pupil]
+        return samples
+
+
+def refuse_scene_camera(stream_name: str, channels: Sequence[Channel]) -> None:
+    in_world = any(
+        channel.coordinate_system.lower() == "world" and channel.type.lower() == "screenx"
+        for channel in channels
+    )
+    if in_world or _SCENE_CAMERA_NAMES.search(stream_name):
+        raise TrackerError(
+            f"{stream_name} gives gaze in a head-worn camera's picture, not on the monitor. "
+            "Use a screen-based tracker."
+        )
+
+
+def propose_channel_map(channels: Sequence[Channel]) -> ChannelMap | None:
+    """A best reading of the labels, for the technician to confirm; None if they say too little."""
+    left, right = (_eye_channels(channels, side) for side in ({"left", "l"}, {"right", "r"}))
+    if not (left and right):
+        # Gazepoint's best point comes before its fixation filter, which drops saccades.
+        left, right = _eye_channels(channels, {"b", "both"}) or _eye_channels(channels, None), None
+    if left is None:
+        return None
+    # Streams that say "percent" have been seen to send fractions.
+    in_pixels = channels[left.x].unit.lower() in {"pixels", "pixel", "px"}
+    return ChannelMap(left=left, right=right, unit="pixels" if in_pixels else "fraction")
+
+
+def _eye_channels(channels: Sequence[Channel], side: set[str] | None) -> EyeChannels | None:
+    def first(wanted: set[str], unwanted: set[str]) -> int | None:
+        for index, channel in enumerate(channels):
+            words = channel.words
+            if words & wanted and not words & unwanted and (side is None or words & side):
+                return index
+        return None
+
+    def axis(name: str) -> int | None:
+        typed = first({f"screen{name}"}, set())
+        labelled = first({name, f"gaze{name}"}, _NOT_SCREEN_GAZE | {"pupil"})
+        return labelled if typed is None else typed
+
+    x, y = axis("x"), axis("y")
+    if x is None or y is None:
+        return None
+    return EyeChannels(
+        x=x,
+        y=y,
+        valid=first(_VALIDITY_WORDS, {"pupil", "origin", "openness", "f"}),
+        pupil=first({"pupil", "diameter", "pupilsize"}, _VALIDITY_WORDS | {"x", "y"}),
+    )

@@ -1,0 +1,38 @@
+"""The mouse as a tracker, for practice."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from gazescreen.gaze.samples import Samples, blank_samples
+from gazescreen.trackers.clock import Clock
+from gazescreen.trackers.tracker import ScreenPoint, Tracker, TrackerInfo
+
+RATE_HZ = 30
+
+
+class MouseTracker(Tracker):
+    origin = "mouse"
+
+    def __init__(self, clock: Clock, pointer: Callable[[], ScreenPoint]) -> None:
+        self._clock, self._pointer = clock, pointer
+        self._next_index = 0
+
+    def connect(self) -> TrackerInfo:
+        self._next_index = int(np.ceil(self._clock.now_s() * RATE_HZ))
+        return TrackerInfo(name="Mouse", rate_hz=RATE_HZ)
+
+    def read(self) -> Samples:
+        now_s = self._clock.now_s()
+        indices = np.arange(self._next_index, int(np.ceil(now_s * RATE_HZ)))
+        self._next_index += len(indices)
+        point = self._pointer()
+        samples = blank_samples(indices / RATE_HZ)
+        samples["arrival_time_s"] = now_s
+        samples["counter"] = indices
+        samples["gaze"] = point
+        samples["valid"] = all(0 <= value <= 1 for value in point)
+        return samples
+
+    def close(self) -> None:
+        """The mouse needs no releasing."""

@@ -1,0 +1,76 @@
+"""Gazepoint's Open Gaze messages: one XML-like element a line."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gazescreen.gaze.samples import Samples, blank_samples
+from gazescreen.trackers.tracker import TrackerError
+
+MAX_LINE_BYTES = 16_384
+_TAG = re.compile(r"<\s*([A-Z]+)")
+# Lenient, because the manual's own examples have stray blanks and missing quotes.
+_FIELD = re.compile(r'\b(\w+)\s*=\s*(?:"([^"]*)"|([^\s"/>]+))')
+_EYE_FIELDS = ("POGX", "POGY", "POGV", "PUPILD", "EYEX", "EYEY", "EYEZ", "PUPILV")
+_RECORD_FIELDS = [side + name for side in "LR" for name in _EYE_FIELDS]
+
+
+class OpenGazeMessage(NamedTuple):
+    tag: str
+    fields: dict[str, str]
+
+    def number(self, name: str) -> float:
+        """NaN if the field is missing or is no finite number."""
+        try:
+            value = float(self.fields.get(name, "").replace(",", "."))
+        except ValueError:
+            return math.nan
+        return value if abs(value) < 1e19 else math.nan
+
+
+def encode(tag: str, name: str, **fields: object) -> bytes:
+    pairs = "".join(f' {key}="{value}"' for key, value in fields.items())
+    return f'<{tag} ID="{name}"{pairs} />\r\n'.encode("ascii")
+
+
+class OpenGazeParser:
+    """Takes bytes as they come: a read may hold part of a line, or several."""
+
+    def __init__(self) -> None:
+        self._unfinished = b""
+
+    def feed(self, received: bytes) -> list[OpenGazeMessage]:
+        *lines, self._unfinished = (self._unfinished + received).split(b"\n")
+        if len(self._unfinished) > MAX_LINE_BYTES:
+            raise TrackerError("The tracker is not speaking Open Gaze. Check its address and port.")
+        messages = []
+        for line in lines:
+            text = line[:MAX_LINE_BYTES].decode("ascii", errors="replace")
+            if tag := _TAG.search(text):
+                pairs = _FIELD.findall(text)
+                fields = {name: (quoted or bare).strip() for name, quoted, bare in pairs}
+                messages.append(OpenGazeMessage(tag[1], fields))
+        return messages
+
+
+def records_to_samples(records: Sequence[OpenGazeMessage], ticks_per_second: float) -> Samples:
+    """Samples with device time alone. A record without a tick count is rubbish, and is dropped."""
+    names = ["TIME_TICK", "CNT", *_RECORD_FIELDS]
+    table = np.array([[record.number(name) for name in names] for record in records])
+    table = table.reshape(-1, len(names))
+    table = table[~np.isnan(table[:, 0])]
+    eyes = table[:, 2:].reshape(-1, 2, len(_EYE_FIELDS))
+    samples = blank_samples(np.zeros(len(table)))
+    # TIME restarts at each calibration; the tick count does not.
+    samples["device_time_s"] = table[:, 0] / ticks_per_second
+    samples["counter"] = np.nan_to_num(table[:, 1], nan=-1).clip(-1, 2**62)
+    samples["gaze"] = eyes[..., :2]
+    samples["valid"] = (eyes[..., 2] == 1) & ~np.isnan(eyes[..., 0] + eyes[..., 1])
+    # Gaze can be valid while these metres are nonsense, so they have their own flag.
+    millimetres = np.where(eyes[..., 7:] == 1, 1000 * eyes[..., 3:7], np.nan)
+    samples["pupil"] = millimetres[..., 0]
+    samples["eye_position_mm"] = millimetres[..., 1:]
+    return samples

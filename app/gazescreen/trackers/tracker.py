@@ -1,0 +1,73 @@
+"""The interface that every device implements."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Literal, Protocol
+
+from pydantic import Field
+
+from gazescreen.errors import InputError
+from gazescreen.gaze.samples import Eye, Samples
+from gazescreen.protocol.scenes import Scene
+from gazescreen.records import Record
+
+Origin = Literal["person", "simulated", "mouse", "imported"]
+ScreenPoint = tuple[float, float]
+"""Screen fractions from the top left."""
+
+
+class TrackerError(InputError):
+    """The device cannot be reached or understood. The text names the fault and the remedy."""
+
+
+class TrackerInfo(Record):
+    name: str
+    rate_hz: float = Field(gt=0)
+    eyes: tuple[Eye, ...] = ("left", "right")
+    pupil_unit: str = "mm"
+    serial: str = ""
+
+
+class CalibrationGuide(Protocol):
+    """How a calibrating device has its targets drawn while the session keeps recording."""
+
+    def show_target(self, point: ScreenPoint) -> None: ...
+
+    def wait(self, seconds: float) -> None: ...
+
+
+class Tracker(ABC):
+    """A source of gaze. One thread calls every method, so drivers need no locks."""
+
+    origin: Origin = "person"
+    calibrates = False
+    """Whether `calibrate` works. If not, the session fits its own correction."""
+    redoes_points = False
+    """Whether `calibrate` can redo one point, and `restore_calibration` works."""
+
+    @abstractmethod
+    def connect(self) -> TrackerInfo:
+        """Start the stream, or raise `TrackerError`. May be called again after `close`."""
+
+    @abstractmethod
+    def read(self) -> Samples:
+        """All samples since the last call, without waiting, or raise `TrackerError`."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Release the device. Safe at any time."""
+
+    def calibrate(
+        self, points: Sequence[ScreenPoint], guide: CalibrationGuide, *, redo: bool
+    ) -> bytes | None:
+        """Calibrate on `points`, or collect just these again if `redo`.
+
+        Returns what `restore_calibration` needs (empty if nothing), or None if it failed.
+        """
+        raise TrackerError("This tracker has no calibration of its own.")
+
+    def restore_calibration(self, saved: bytes, guide: CalibrationGuide) -> None:
+        raise TrackerError("This tracker cannot return to an earlier calibration.")
+
+    def scene_changed(self, scene: Scene, onset_s: float) -> None:  # noqa: B027
+        """Only the simulator needs to know what is on the screen."""
