@@ -1,0 +1,77 @@
+from pathlib import Path
+from typing import Literal
+
+import click
+
+from gazescreen.cli.training_options import FITS_FOLDER, prepare_to_train, training_options
+from gazescreen.cohorts import read_cohort
+from gazescreen.cohorts.cohort import FACES_TASK
+from gazescreen.errors import InputError
+from gazescreen.files import write_text
+from gazescreen.screening.cards import PAPER_MODEL_NAMES
+
+
+@click.command("evaluate")
+@training_options
+@click.option(
+    "--model",
+    "models",
+    multiple=True,
+    default=["default"],
+    show_default=True,
+    help="A model's name or folder. Repeat it to compare models; `paper` means the paper's nine.",
+)
+@click.option("--folds", type=int, help="Split subjects into this many folds. [default: one each]")
+@click.option(
+    "--assignment",
+    type=click.Choice(["nearest", "imid"]),
+    default="nearest",
+    show_default=True,
+    help="Give a fixation to the nearest face, or to the study file's ImId, as the paper did.",
+)
+@click.option("--shuffle-labels", is_flag=True, help="A check for leaks: expect an AUC near 0.5.")
+@click.option("--robustness", is_flag=True, help="Also test calibration errors and verdicts.")
+def command(
+    cohort_path: Path,
+    out: Path,
+    positive: str | None,
+    seed: int,
+    jobs: int | None,
+    cache: Path | None,
+    force: bool,
+    models: tuple[str, ...],
+    folds: int | None,
+    assignment: Literal["nearest", "imid"],
+    shuffle_labels: bool,
+    robustness: bool,
+) -> None:
+    """Cross-validate by subject; write predictions, statistics and plots.
+
+    COHORT is the study's file, a workspace, or a table of fixations. Run an interrupted command
+    again to resume it.
+    """
+    prepare_to_train(out, force)
+    cohort = read_cohort(cohort_path, positive, assignment)
+    if robustness and (cohort.task != FACES_TASK or assignment != "nearest"):
+        raise InputError("--robustness needs the face slides, with the nearest-face assignment.")
+
+    from gazescreen.training import evaluation, results
+    from gazescreen.training.jobs import FitStore
+    from gazescreen.training.trainers import trainer_for
+
+    if shuffle_labels:
+        cohort = evaluation.shuffle_labels(cohort, seed)
+    names = [name for each in models for name in (PAPER_MODEL_NAMES if each == "paper" else [each])]
+    trainers = {each.name: each for each in (trainer_for(name, cohort, seed) for name in names)}
+    store = FitStore(cache or out / FITS_FOLDER, jobs)
+    outcomes = [
+        evaluation.cross_validate(
+            trainer, store, folds, with_robustness=robustness, shuffled_labels=shuffle_labels
+        )
+        for trainer in trainers.values()
+    ]
+    for outcome in outcomes:
+        results.write_outcome(outcome, out / outcome.evaluation.model if outcomes[1:] else out)
+    summary = results.describe(outcomes)
+    write_text(out / results.TABLE_FILE, summary)
+    click.echo(summary, nl=False)

@@ -1,0 +1,51 @@
+from pathlib import Path
+
+import click
+from tqdm import tqdm
+
+from gazescreen.cli.training_options import cohort_argument, positive_option
+from gazescreen.cohorts import read_cohort
+from gazescreen.cohorts.cohort import FACES_TASK
+from gazescreen.cohorts.predictions import csv_text
+from gazescreen.errors import InputError
+from gazescreen.screening.estimate import STUDY_ERROR_DEG, estimate
+from gazescreen.screening.inference import load_model
+from gazescreen.tables import column_key
+
+
+@click.command("predict")
+@cohort_argument
+@click.option(
+    "--model", "model_name", default="default", show_default=True, help="A name or folder."
+)
+@positive_option
+def command(cohort_path: Path, model_name: str, positive: str | None) -> None:
+    """Print each subject's probability, for research. No quality gate applies.
+
+    COHORT is the study's file, a workspace, or a table of fixations.
+    """
+    model, cohort = load_model(model_name), read_cohort(cohort_path)
+    card = model.card
+    if positive is not None and positive.casefold() != card.positive.casefold():
+        raise InputError(
+            f"The model {model_name} detects {card.positive}, not {positive}. "
+            "Train one on such a cohort, and give its folder as --model."
+        )
+    if card.task != cohort.task:
+        if card.encoding == "features":
+            raise InputError(
+                f"The model {model_name} reads changes of face and expression, which only one of "
+                "this cohort and its training data has. Give another --model."
+            )
+        click.echo(f"Note: {model_name} was trained on {card.data.source}.", err=True)
+    verdicts = {}
+    if card.task != FACES_TASK:
+        groups = {"leans_bd": card.positive, "leans_mdd": card.negative}
+        verdicts = {verdict: f"leans_{column_key(group)}" for verdict, group in groups.items()}
+    error_deg = STUDY_ERROR_DEG if cohort.task == FACES_TASK else 0
+    rows = []
+    for subject in tqdm(cohort.subjects, unit="subject", delay=5, disable=None):
+        found = estimate(model, subject.scanpaths, error_deg=error_deg)
+        verdict = verdicts.get(found.verdict, found.verdict)
+        rows.append((subject.id, subject.group, found.probability, verdict))
+    click.echo(csv_text(("subject", "group", "probability", "verdict"), rows), nl=False)

@@ -1,0 +1,50 @@
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from gazescreen.cli.training_options import FITS_FOLDER, prepare_to_train, training_options
+from gazescreen.cohorts import read_cohort
+
+
+@click.command("train")
+@training_options
+@click.option("--model", default="default", show_default=True, help="A model's name or folder.")
+@click.option(
+    "--evidence",
+    type=click.Path(path_type=Path),
+    help="The folder that `evaluate` wrote for this model and cohort, to put on the card.",
+)
+def command(
+    cohort_path: Path,
+    out: Path,
+    positive: str | None,
+    seed: int,
+    jobs: int | None,
+    cache: Path | None,
+    force: bool,
+    model: str,
+    evidence: Path | None,
+) -> None:
+    """Train a model on a cohort, and write it as ONNX with its card.
+
+    COHORT is the study's file, a workspace, or a table of fixations.
+    """
+    prepare_to_train(out, force)
+    cohort = read_cohort(cohort_path, positive)
+
+    from gazescreen.screening.evidence import Evaluation
+    from gazescreen.training.jobs import FitStore
+    from gazescreen.training.release import train_model
+    from gazescreen.training.results import STATISTICS_FILE
+    from gazescreen.training.trainers import trainer_for
+
+    evaluation = Evaluation.read(evidence / STATISTICS_FILE) if evidence else None
+    trainer = trainer_for(model, cohort, seed)
+    store = FitStore(cache or out / FITS_FOLDER, jobs)
+    card = train_model(trainer, store, out, evaluation)
+    if cache is None:
+        store.discard(trainer.fits(trainer.data.everyone))
+        with suppress(OSError):  # it also holds an evaluation's fits
+            store.folder.rmdir()
+    click.echo(f"Wrote {card.name} to {out}.")

@@ -1,0 +1,43 @@
+"""What `train` and `evaluate` share."""
+
+from collections.abc import Callable
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gazescreen.errors import InputError
+from gazescreen.files import refuse_overwrite
+
+FITS_FOLDER = "fits"
+_TRAINING_LIBRARIES = ("torch", "numba", "onnx", "sklearn", "joblib", "matplotlib")
+
+cohort_argument = click.argument("cohort_path", metavar="COHORT", type=click.Path(path_type=Path))
+positive_option = click.option(
+    "--positive", metavar="GROUP", help="In a table, the group to detect."
+)
+
+
+def training_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    folder = click.Path(path_type=Path, file_okay=False)
+    for option in (
+        click.option("--force", is_flag=True, help="Replace earlier results in the folder."),
+        click.option("--cache", type=folder, help="Keep fits here, to share them between runs."),
+        click.option("--jobs", type=click.IntRange(min=1), help="Fits at once. [default: cores]"),
+        click.option("--seed", type=click.IntRange(0, 2**32), default=0, show_default=True),
+        positive_option,
+        click.option("--out", type=folder, required=True, help="The folder to write to."),
+        cohort_argument,
+    ):
+        command = option(command)
+    return command
+
+
+def prepare_to_train(out: Path, force: bool) -> None:
+    """The fits that an interrupted run left are no reason to refuse: it resumes from them."""
+    missing = [name for name in _TRAINING_LIBRARIES if find_spec(name) is None]
+    if missing:
+        raise InputError(f"Training needs {missing[0]}. Install gazescreen's `train` extra.")
+    if out.is_dir() and any(entry.name != FITS_FOLDER for entry in out.iterdir()):
+        refuse_overwrite(out, force)

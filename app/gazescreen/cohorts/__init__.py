@@ -1,0 +1,29 @@
+"""Labelled fixations, from the study's file, a plain table or a workspace."""
+
+from pathlib import Path
+from typing import Literal
+
+from gazescreen.cohorts.cohort import Cohort
+from gazescreen.errors import InputError
+
+
+def read_cohort(
+    path: Path, positive: str | None = None, assignment: Literal["nearest", "imid"] = "nearest"
+) -> Cohort:
+    """`positive` names the group to detect in a table; elsewhere it can only be BD."""
+    # Imported here because scoring needs this package, but not a table reader.
+    from gazescreen.cohorts import fixation_table, study
+
+    if not path.is_dir() and study.is_study_file(path):
+        cohort = study.read_study(path, assignment)
+    elif assignment != "nearest":
+        raise InputError("Only the study's file has an ImId column to assign faces by.")
+    elif path.is_dir():
+        from gazescreen.cohorts.workspace import read_workspace
+
+        cohort = read_workspace(path)
+    else:
+        return fixation_table.read_fixation_table(path, positive)
+    if positive is not None and positive.casefold() != cohort.positive.casefold():
+        raise InputError(f"The group to detect in {path} is {cohort.positive}. Omit --positive.")
+    return cohort

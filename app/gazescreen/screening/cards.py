@@ -1,0 +1,78 @@
+"""What a model is, what it was trained on, and what it may be used for."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from gazescreen.records import Record
+from gazescreen.screening.evidence import Evaluation, Range
+from gazescreen.screening.likelihood import ScoreDistribution
+
+CARD_FILE = "card.json"
+MODEL_FILE = "model.onnx"
+SETTINGS_KEY = "gazescreen"
+PAPER_MODEL_NAMES = (
+    "lrcn",
+    "lrcn-1conv",
+    "lrcn-2conv",
+    "lstm-semantic5",
+    "lstm-semantic8",
+    "lstm-grid3",
+    "lstm-grid4",
+    "logistic-semantic8",
+    "logistic-grid4",
+)
+MODEL_NAMES = ("default", *PAPER_MODEL_NAMES)
+
+Encoding = Literal["semantic5", "semantic8", "grid3", "grid4", "saliency", "features"]
+
+
+class ModelSettings(Record):
+    """All that affects a result. The ONNX file holds a copy, so its hash covers these too."""
+
+    format_version: Literal[1] = 1
+    name: str
+    task: str
+    protocol: str | None
+    positive: str
+    negative: str
+    encoding: Encoding
+    pooling: Literal["mean probability", "mean score"]
+    score_distribution: ScoreDistribution | None = None
+    """Calibrates the pooled score. Without it, a score is already log-odds."""
+    prevalence: float = Field(gt=0, lt=1)
+    threshold: float = Field(ge=0, le=1)
+    """For sensitivity and specificity; from training subjects only."""
+    max_error_deg: float = Field(default=1.0, gt=0)
+    max_bias_deg: float = Field(default=0.5, gt=0)
+    candidate: str | None = None
+    """Which of the default model's candidates was chosen."""
+
+
+class TrainingData(Record):
+    source: str
+    subjects: dict[str, int]
+    """How many in each group, by site."""
+    slides: int
+
+
+class ModelCard(ModelSettings):
+    sha256: str
+    made_by: str
+    seed: int
+    data: TrainingData
+    intended_use: str
+    preprocessing: str
+    limits: tuple[str, ...]
+    onnx_difference: float
+    """The largest difference between ONNX's and PyTorch's output, as a slide's probability."""
+    evidence: Evaluation | None
+    """A cross-validation of the same recipe on the same cohort."""
+
+    @property
+    def probability_ranges(self) -> dict[str, Range]:
+        """Same-setup, out-of-fold probabilities at `prevalence`; empty without evidence."""
+        found = self.evidence
+        if found is None or found.positive_range is None or found.negative_range is None:
+            return {}
+        return {"MDD": found.negative_range, "BD": found.positive_range}

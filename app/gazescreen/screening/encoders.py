@@ -1,0 +1,101 @@
+"""How the paper's models see a fixation: as a region, a grid square or a saliency map's cell.
+
+Training and scoring share these functions.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gazescreen.arrays import Floats, Ints
+from gazescreen.gaze.scanpath import Scanpath
+from gazescreen.protocol.regions import FEATURE_REGIONS, REGIONS, region_indices
+
+MAX_FIXATIONS = 35
+MAP_CELLS = 40
+GAUSSIAN_REACH_CELLS = 10
+"""This far from its peak the map's Gaussian is 0.000015, so a peak further out looks the same."""
+PEAK_CELLS = MAP_CELLS + 2 * GAUSSIAN_REACH_CELLS
+_DROPPED = -1
+
+
+class Sequences(NamedTuple):
+    """Slides as a network reads them."""
+
+    steps: NDArray[Any]
+    """A row for each slide and a column for each fixation, padded at the end."""
+    lengths: Ints
+
+    def take(self, slides: Ints | slice) -> "Sequences":
+        return Sequences(self.steps[slides], self.lengths[slides])
+
+
+def pad(values: NDArray[Any], slide: Ints, slides: int, padding: int = 0) -> Sequences:
+    """Gather fixations, given in order, into the first `MAX_FIXATIONS` of each slide."""
+    counts = np.bincount(slide, minlength=slides)
+    step = np.arange(len(slide)) - (np.cumsum(counts) - counts)[slide]
+    kept = step < MAX_FIXATIONS
+    steps = np.full((slides, MAX_FIXATIONS, *values.shape[1:]), padding, values.dtype)
+    steps[slide[kept], step[kept]] = values[kept]
+    return Sequences(steps, np.minimum(counts, MAX_FIXATIONS))
+
+
+def slide_indices(scanpaths: Sequence[Scanpath]) -> Ints:
+    return np.repeat(np.arange(len(scanpaths)), [len(each) for each in scanpaths])
+
+
+@dataclass(frozen=True)
+class TokenEncoder:
+    """Turns each fixation into one of `vocabulary` tokens, and pads with the next number."""
+
+    vocabulary: int
+    tokens: Callable[[Floats], Ints]
+    description: str
+
+    def __call__(self, scanpaths: Sequence[Scanpath]) -> Sequences:
+        tokens = self.tokens(np.concatenate([each.xy for each in scanpaths]))
+        kept = tokens != _DROPPED
+        return pad(tokens[kept], slide_indices(scanpaths)[kept], len(scanpaths), self.vocabulary)
+
+
+def _grid_squares(xy: Floats, side: int) -> Ints:
+    column, row = np.clip(xy * side, 0, side - 1).astype(np.int64).T
+    return np.where(((xy >= 0) & (xy <= 1)).all(axis=1), row * side + column, _DROPPED)
+
+
+def _peak_cells(xy: Floats) -> Ints:
+    cells = np.floor(xy * (MAP_CELLS - 1)) + GAUSSIAN_REACH_CELLS
+    column, row = np.clip(cells, 0, PEAK_CELLS - 1).astype(np.int64).T
+    tokens: Ints = row * PEAK_CELLS + column
+    return tokens
+
+
+TOKEN_ENCODERS = {
+    "semantic5": TokenEncoder(
+        5,
+        partial(region_indices, regions=FEATURE_REGIONS),
+        "Each fixation's region: either eye, nose, mouth or background.",
+    ),
+    "semantic8": TokenEncoder(
+        8,
+        partial(region_indices, regions=REGIONS),
+        "Each fixation's region: forehead, either eye, nose, either cheek, mouth or background.",
+    ),
+    **{
+        f"grid{side}": TokenEncoder(
+            side**2,
+            partial(_grid_squares, side=side),
+            f"Each fixation's square in a {side}×{side} grid; those off the image are dropped.",
+        )
+        for side in (3, 4)
+    },
+    "saliency": TokenEncoder(
+        PEAK_CELLS**2,
+        _peak_cells,
+        "Each fixation as a 40×40 map, with a Gaussian 5 cells wide at half maximum.",
+    ),
+}

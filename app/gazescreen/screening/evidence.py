@@ -1,0 +1,99 @@
+"""What a cross-validation found. `evaluate` writes it, and a model's card carries it."""
+
+from typing import Literal
+
+from gazescreen.records import Record
+
+Range = tuple[float, float, float]
+"""The 10th percentile, the median and the 90th percentile."""
+RANGE_PERCENTILES = (10, 50, 90)
+
+
+class Auc(Record):
+    value: float
+    wald_interval: tuple[float, float]
+    """The paper's 95% interval. It ignores how unequal the groups are."""
+    score_interval: tuple[float, float]
+    """A 95% interval that holds when one group is small."""
+    positives: int
+    negatives: int
+
+
+class Confound(Record):
+    """What the site, or the batch, explains."""
+
+    alone: Auc
+    within: Auc | None
+    """From pairs of subjects recorded alike; none if no site or batch has both groups."""
+    within_dropping_one: tuple[float, float] | None
+    """The lowest and highest value when one positive subject is left out."""
+
+
+class RankSum(Record):
+    z: float
+    p: float
+
+
+class LogLoss(Record):
+    """At sites with both groups, with probabilities moved to those subjects' prevalence."""
+
+    model: float
+    prevalence_alone: float
+    gain_interval: tuple[float, float]
+
+
+class Verdicts(Record):
+    error_deg: float
+    share: float
+    sensitivity: float | None
+    specificity: float | None
+    same_site_share: float | None
+    same_site_sensitivity: float | None
+    same_site_specificity: float | None
+
+
+class Movement(Record):
+    """The mean absolute change, under the distortion of its kind that changes most."""
+
+    probability: float
+    log_odds_in_sds: float
+
+
+class Robustness(Record):
+    shift: Movement
+    gain: Movement
+    duration: Movement
+    flips_at_gate: int
+    """Subjects who lean both ways, among the largest errors that the model admits."""
+    verdicts: tuple[Verdicts, ...]
+
+
+class Candidate(Record):
+    name: str
+    times_chosen: int
+    auc: Auc
+    same_site_auc: Auc | None
+    log_loss: LogLoss | None
+
+
+class Evaluation(Record):
+    format_version: Literal[1] = 1
+    model: str
+    cohort_digest: str
+    folds: int | None
+    """None for leave one out."""
+    seed: int
+    shuffled_labels: bool
+    auc: Auc
+    balanced_accuracy: float
+    sensitivity: float
+    specificity: float
+    between_groups: RankSum
+    site: Confound | None
+    batch: Confound | None
+    log_loss: LogLoss | None
+    positive_range: Range | None
+    """Out-of-fold probabilities at sites with both groups."""
+    negative_range: Range | None
+    robustness: Robustness | None = None
+    candidates: tuple[Candidate, ...] = ()

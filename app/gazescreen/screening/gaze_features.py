@@ -1,0 +1,83 @@
+"""How the default model sees a fixation. No feature changes when all gaze is offset."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gazescreen.arrays import Floats
+from gazescreen.gaze.scanpath import Scanpath
+from gazescreen.screening.encoders import MAX_FIXATIONS, Sequences, pad, slide_indices
+
+FEATURES = (
+    "duration",
+    "sad face",
+    "changed face",
+    "saccade length",
+    "saccade x",
+    "saccade y",
+    "x from usual",
+    "y from usual",
+)
+FIRST_SPATIAL = FEATURES.index("saccade length")
+DESCRIPTION = (
+    "Each fixation's duration (dithered onto a 50 ms grain, from 200 ms to 2 s), its face's "
+    "expression, whether gaze changed face, the saccade within the face, and its place relative to "
+    "the person's median on that face."
+)
+GRAIN_MS = 50
+DITHER_MS = 45
+"""The coarsest step in the study's durations. Triangular noise this wide hides any finer one."""
+_DURATION_RANGE_MS = (200, 2000)
+_TYPICAL_DURATION_MS = 350
+_TYPICAL_DISTANCE = 0.25
+_EXPRESSION_CODES = {"S": 1, "H": -1}
+
+
+def dither_ms(first: Floats, second: Floats) -> Floats:
+    """Triangular noise, from two draws between 0 and 1."""
+    return DITHER_MS * (first - second)
+
+
+# Scoring must be repeatable, so its noise is a fixed, evenly spread sequence.
+_FIXED_DITHER_MS = dither_ms(*(np.sqrt([[2], [3]]) * np.arange(MAX_FIXATIONS) % 1))
+
+
+def measure_fixations(scanpaths: Sequence[Scanpath]) -> Sequences:
+    """One person's `FEATURES`, with durations still in milliseconds."""
+    slide = slide_indices(scanpaths)
+    xy = np.concatenate([each.xy for each in scanpaths])
+    face = np.concatenate([each.face for each in scanpaths])
+    follows = np.diff(slide, prepend=-1) == 0
+    changed = follows & (np.diff(face, prepend=0) != 0)
+    saccade = np.diff(xy, axis=0, prepend=0) * (follows & ~changed)[:, None]
+    from_usual = xy.copy()
+    for position in np.unique(face):
+        from_usual[face == position] -= np.median(xy[face == position], axis=0)
+    spatial = np.column_stack([np.hypot(*saccade.T), saccade, from_usual])
+    expressions = np.array(
+        [
+            [_EXPRESSION_CODES.get(code, 0) for code in each.expressions.ljust(4)]
+            for each in scanpaths
+        ]
+    )
+    features = np.column_stack(
+        [
+            np.concatenate([each.duration_ms for each in scanpaths]).clip(max=60_000),
+            expressions[slide, face],
+            changed,
+            spatial.clip(-1, 1) / _TYPICAL_DISTANCE,
+        ]
+    )
+    return pad(features.astype(np.float32), slide, len(scanpaths))
+
+
+def to_common_grain(measured: Sequences, noise_ms: Floats = _FIXED_DITHER_MS) -> Sequences:
+    """Each tracker gives durations in its own steps, by which a model could tell the setup."""
+    steps = measured.steps.copy()
+    rounded_ms = np.round((steps[..., 0] + noise_ms) / GRAIN_MS) * GRAIN_MS
+    steps[..., 0] = np.log2(rounded_ms.clip(*_DURATION_RANGE_MS) / _TYPICAL_DURATION_MS)
+    return Sequences(steps, measured.lengths)
+
+
+def encode_features(scanpaths: Sequence[Scanpath]) -> Sequences:
+    return to_common_grain(measure_fixations(scanpaths))

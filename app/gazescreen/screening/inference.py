@@ -1,0 +1,107 @@
+"""Loading a model, checking that it is whole, and running it."""
+
+import hashlib
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from gazescreen.arrays import Floats
+from gazescreen.cohorts.cohort import FACES_TASK
+from gazescreen.errors import InputError
+from gazescreen.files import MEGABYTE, MODELS_DIR, require_file
+from gazescreen.gaze.scanpath import Scanpath
+from gazescreen.protocol.slides import load_protocol
+from gazescreen.screening.cards import (
+    CARD_FILE,
+    MODEL_FILE,
+    MODEL_NAMES,
+    SETTINGS_KEY,
+    ModelCard,
+    ModelSettings,
+)
+from gazescreen.screening.encoders import TOKEN_ENCODERS, Sequences
+from gazescreen.screening.gaze_features import encode_features
+
+__all__ = ["MODEL_NAMES", "Model", "Scorer", "load_model", "load_screening_model"]
+
+MAX_MODEL_BYTES = 200 * MEGABYTE
+
+
+class Scorer:
+    """An ONNX ensemble, with the settings stored in it."""
+
+    def __init__(self, onnx_file: bytes) -> None:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = 4  # failures reach the user as exceptions
+        try:
+            self._session = onnxruntime.InferenceSession(
+                onnx_file, options, providers=["CPUExecutionProvider"]
+            )
+            stored = self._session.get_modelmeta().custom_metadata_map[SETTINGS_KEY]
+        except Exception:  # ONNX Runtime's errors share no narrower base
+            raise InputError(
+                "The model's file is damaged, or gazescreen did not make it."
+            ) from None
+        self.settings = ModelSettings.parse(stored, "The model")
+
+    def run(self, sequences: Sequences) -> Floats:
+        """A score for each slide (rows) from each member of the ensemble (columns)."""
+        return np.asarray(self._session.run(None, sequences._asdict())[0], dtype=np.float64)
+
+    def slide_scores(self, scanpaths: Sequence[Scanpath]) -> Floats:
+        """`scanpaths` are one person's."""
+        encoding = self.settings.encoding
+        encode = encode_features if encoding == "features" else TOKEN_ENCODERS[encoding]
+        return self.run(encode(scanpaths))
+
+
+class Model(Scorer):
+    def __init__(self, folder: Path) -> None:
+        self.card = ModelCard.read(folder / CARD_FILE)
+        require_file(folder / MODEL_FILE, MAX_MODEL_BYTES)
+        onnx_file = (folder / MODEL_FILE).read_bytes()
+        damaged = f"The model in {folder} is damaged: {{}}. Install or train it again."
+        if hashlib.sha256(onnx_file).hexdigest() != self.card.sha256:
+            raise InputError(damaged.replace("{}", "its file does not have the hash on its card"))
+        super().__init__(onnx_file)
+        for field, value in self.settings:
+            if getattr(self.card, field) != value:
+                raise InputError(damaged.replace("{}", f"its card and file differ in {field}"))
+
+
+def load_model(name_or_folder: str | Path) -> Model:
+    """A shipped model's name is never taken for a folder; write `./default` for that."""
+    folder = MODELS_DIR / name_or_folder if name_or_folder in MODEL_NAMES else Path(name_or_folder)
+    if not (folder / CARD_FILE).is_file():
+        raise InputError(
+            f"{name_or_folder} is neither a folder with a {CARD_FILE} nor one of "
+            f"{', '.join(MODEL_NAMES)}."
+        )
+    stats = [path.stat() for path in (folder / CARD_FILE, folder / MODEL_FILE) if path.exists()]
+    return _load(folder.absolute(), tuple((each.st_mtime_ns, each.st_size) for each in stats))
+
+
+@lru_cache(maxsize=len(MODEL_NAMES))
+def _load(folder: Path, _file_versions: object) -> Model:
+    return Model(folder)
+
+
+def load_screening_model(name_or_folder: str | Path) -> Model:
+    """A model that tells BD from MDD on this protocol's face slides."""
+    model = load_model(name_or_folder)
+    if model.card.task != FACES_TASK:
+        raise InputError(
+            f"The model {name_or_folder} was made for another task ({model.card.positive} against "
+            f"{model.card.negative}, from {model.card.data.source}), so it cannot screen."
+        )
+    if model.card.protocol != load_protocol().name:
+        raise InputError(
+            f"The model {name_or_folder} was made for another protocol ({model.card.protocol}), "
+            "so it cannot screen."
+        )
+    return model

@@ -1,0 +1,63 @@
+"""From a network's score to evidence that is no stronger than the patients behind it."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field
+
+from gazescreen.arrays import Bools, Floats
+from gazescreen.records import Record
+
+
+def to_log_odds(probability: ArrayLike) -> Floats:
+    clipped = np.clip(np.asarray(probability, dtype=np.float64), 1e-12, 1 - 1e-12)
+    return np.asarray(np.log(clipped / (1 - clipped)))
+
+
+def to_probability(log_odds: ArrayLike) -> Floats:
+    return 0.5 + 0.5 * np.tanh(np.asarray(log_odds, dtype=np.float64) / 2)
+
+
+class ScoreDistribution(Record):
+    """Out-of-sample scores of the two groups, as normal distributions of one width."""
+
+    positives: int = Field(ge=2)
+    negatives: int = Field(ge=2)
+    negative_mean: float
+    sd: float = Field(gt=0)
+    separation: float
+    """How far above the negatives the positives lie, in SDs."""
+
+    @classmethod
+    def of(cls, scores: Floats, is_positive: Bools) -> Self:
+        positive, negative = scores[is_positive], scores[~is_positive]
+        squares = positive.var() * len(positive) + negative.var() * len(negative)
+        sd = max(np.sqrt(squares / (len(scores) - 2)), 1e-6)
+        return cls(
+            positives=len(positive),
+            negatives=len(negative),
+            negative_mean=negative.mean(),
+            sd=sd,
+            separation=(positive.mean() - negative.mean()) / sd,
+        )
+
+    @property
+    def separation_variance(self) -> float:
+        return 1 / self.positives + 1 / self.negatives
+
+    def log_ratio(self, scores: Floats, random: np.random.Generator | None = None) -> Floats:
+        """Log likelihood ratios. With `random`, each is under its own draw of the parameters."""
+        # A standard normal prior on the separation: few patients earn little confidence.
+        trust = 1 / (1 + self.separation_variance)
+        separation: Floats | float = trust * max(self.separation, 0)
+        z = (scores - self.negative_mean) / self.sd
+        if random is not None:
+            freedom = self.positives + self.negatives - 2
+            precision = np.sqrt(random.chisquare(freedom, z.shape) / freedom)
+            z = z * precision + random.normal(0, self.negatives**-0.5, z.shape)
+            spread = np.sqrt(trust * self.separation_variance)
+            separation = random.normal(separation * precision, spread)
+        # n patients cannot show that a score is rarer among them than about 1 in n + 1.
+        limits = -np.log(self.positives + 1), np.log(self.negatives + 1)
+        return np.asarray(np.clip(separation * (z - separation / 2), *limits))

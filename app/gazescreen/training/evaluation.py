@@ -1,0 +1,126 @@
+"""Cross-validation by subject. No model, threshold or calibration sees whom it is tested on."""
+
+import hashlib
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
+
+import numpy as np
+from tqdm import tqdm
+
+from gazescreen.arrays import Bools, Floats, Ints
+from gazescreen.cohorts.cohort import Cohort, Subject
+from gazescreen.errors import InputError
+from gazescreen.screening.estimate import probability
+from gazescreen.screening.evidence import RANGE_PERCENTILES, Candidate, Evaluation, Range
+from gazescreen.screening.inference import Scorer
+from gazescreen.training import robustness, statistics
+from gazescreen.training.jobs import FitStore, one_core
+from gazescreen.training.slides import in_mixed_strata, outer_splits
+from gazescreen.training.trainers import Trainer
+
+
+@dataclass(frozen=True)
+class Outcome:
+    subjects: list[Subject]
+    is_positive: Bools
+    site: Ints
+    probabilities: Floats
+    evaluation: Evaluation
+
+    @property
+    def probability_of_own_group(self) -> Floats:
+        return np.where(self.is_positive, self.probabilities, 1 - self.probabilities)
+
+
+def shuffle_labels(cohort: Cohort, seed: int) -> Cohort:
+    subjects = cohort.compared
+    order = np.random.default_rng([seed, len(subjects)]).permutation(len(subjects))
+    shuffled = (replace(each, group=subjects[order[at]].group) for at, each in enumerate(subjects))
+    return replace(cohort, subjects=tuple(shuffled))
+
+
+def cohort_digest(trainer: Trainer) -> str:
+    """Ties an evaluation to the inputs and labels that it was made from."""
+    return hashlib.sha256(b"".join(trainer.data.digests)).hexdigest()
+
+
+def cross_validate(
+    trainer: Trainer,
+    store: FitStore,
+    folds: int | None = None,
+    *,
+    with_robustness: bool = False,
+    shuffled_labels: bool = False,
+) -> Outcome:
+    """Leave one subject out at a time, unless `folds` is given."""
+    data, subjects = trainer.data, trainer.cohort.compared
+    if folds is not None and not 2 <= folds <= len(subjects):
+        raise InputError(f"--folds must be from 2 to the number of subjects, {len(subjects)}.")
+    splits = outer_splits(data, folds, trainer.seed)
+    store.complete([fit for training, _ in splits for fit in trainer.fits(training)], trainer.name)
+
+    probabilities, thresholds, assumed = np.empty((3, len(subjects)))
+    by_candidate: dict[str, Floats] = defaultdict(lambda: np.empty(len(subjects)))
+    times_chosen: Counter[str | None] = Counter()
+    probed = {}
+    with one_core():
+        for training, held_out in tqdm(splits, desc="scoring", unit="fold", delay=2):
+            chosen, candidates = trainer.ensembles(training, store)
+            times_chosen[chosen.settings.candidate] += 1
+            thresholds[held_out] = chosen.settings.threshold
+            assumed[held_out] = chosen.settings.prevalence
+            for ensemble in candidates or [chosen]:
+                model = Scorer(ensemble.onnx_file(store))
+                found = [probability(model, subjects[each].scanpaths) for each in held_out]
+                if ensemble.settings.candidate:
+                    by_candidate[ensemble.settings.candidate][held_out] = found
+                if ensemble is chosen:
+                    probabilities[held_out] = found
+                    for each in held_out if with_robustness else ():
+                        probed[each] = robustness.probe(model, subjects[each].scanpaths)
+
+    is_positive, site = data.is_positive, data.site
+    same_site = in_mixed_strata(is_positive, site)
+    batch = np.unique([each.batch for each in subjects], return_inverse=True)[1]
+    called = probabilities > thresholds
+    sensitivity, specificity = called[is_positive].mean(), (~called[~is_positive]).mean()
+    evaluation = Evaluation(
+        model=trainer.name,
+        cohort_digest=cohort_digest(trainer),
+        folds=folds,
+        seed=trainer.seed,
+        shuffled_labels=shuffled_labels,
+        auc=statistics.auc(probabilities, is_positive),
+        balanced_accuracy=(sensitivity + specificity) / 2,
+        sensitivity=sensitivity,
+        specificity=specificity,
+        between_groups=statistics.rank_sum(probabilities[is_positive], probabilities[~is_positive]),
+        site=statistics.confound(probabilities, is_positive, site),
+        batch=statistics.confound(probabilities, is_positive, batch),
+        log_loss=statistics.log_loss(probabilities, is_positive, site, assumed),
+        positive_range=_range(probabilities[same_site & is_positive]),
+        negative_range=_range(probabilities[same_site & ~is_positive]),
+        robustness=robustness.summarise(
+            [probed[each] for each in sorted(probed)], probabilities, is_positive, same_site
+        )
+        if probed
+        else None,
+        candidates=tuple(
+            Candidate(
+                name=name,
+                times_chosen=times_chosen[name],
+                auc=statistics.auc(found, is_positive),
+                same_site_auc=statistics.within_auc(found, is_positive, site),
+                log_loss=statistics.log_loss(found, is_positive, site, assumed),
+            )
+            for name, found in by_candidate.items()
+        ),
+    )
+    return Outcome(subjects, is_positive, site, probabilities, evaluation)
+
+
+def _range(values: Floats) -> Range | None:
+    if not len(values):
+        return None
+    low, median, high = np.percentile(values, RANGE_PERCENTILES)
+    return low, median, high

@@ -1,0 +1,123 @@
+"""What the networks share: an LSTM over ragged batches, dropout and Adam."""
+
+from dataclasses import dataclass
+from math import prod
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from gazescreen.arrays import Ints
+from gazescreen.screening.encoders import Sequences
+from gazescreen.training import kernels
+
+
+@dataclass(frozen=True)
+class Packed:
+    """A batch without padding: every sequence's first step, then every second step, and so on."""
+
+    values: Any
+    sequence: Ints
+    """Each row's place in the batch."""
+    step_sizes: Ints
+    rank: Ints
+    """Each sequence's place when the batch is sorted longest first."""
+
+    @classmethod
+    def of(cls, batch: Sequences) -> "Packed":
+        order = np.argsort(-batch.lengths, kind="stable")
+        present = np.arange(batch.lengths.max())[:, None] < batch.lengths[order]
+        step, place = np.nonzero(present)
+        sequence = order[place]
+        return cls(batch.steps[sequence, step], sequence, present.sum(axis=1), np.argsort(order))
+
+
+class Dropout:
+    """Masks that keep half of the units: one random bit each, rather than a random float."""
+
+    def __init__(self, random: np.random.Generator) -> None:
+        self._random = random
+
+    def keep(self, *shape: int) -> kernels.Bits:
+        count = prod(shape)
+        words = self._random.bit_generator.random_raw(-(-count // 64))
+        return np.unpackbits(words.view(np.uint8), count=count).reshape(shape)
+
+
+def scaled(keep: kernels.Bits, scale: float = 2) -> Tensor:
+    return torch.from_numpy(keep * np.float32(scale))
+
+
+class _Recurrence(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, inputs: Tensor, recurrent: Tensor, rows: Ints | None, batch: Packed
+    ) -> Tensor:
+        last = np.zeros((len(batch.rank), len(recurrent)), np.float32)
+        ctx.rows, ctx.batch, ctx.shape, ctx.recurrent = rows, batch, inputs.shape, recurrent
+        ctx.tape = kernels.lstm_forward(
+            inputs.numpy(),
+            np.arange(len(inputs)) if rows is None else rows,
+            batch.step_sizes,
+            recurrent.numpy(),
+            last,
+        )
+        return torch.from_numpy(last[batch.rank])
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None, None]:
+        gates, cells, states = ctx.tape
+        del ctx.tape  # the gates are about to be overwritten, so a second pass must fail
+        d_state = gradients[0].numpy()[np.argsort(ctx.batch.rank)]
+        transposed = ctx.recurrent.t().contiguous().numpy()
+        kernels.lstm_backward(gates, cells, ctx.batch.step_sizes, transposed, d_state)
+        d_inputs = gates
+        if ctx.rows is not None:
+            d_inputs = np.zeros(ctx.shape, np.float32)
+            kernels.add_rows(gates, ctx.rows, d_inputs)
+        d_recurrent = torch.from_numpy(states).t() @ torch.from_numpy(gates)
+        return torch.from_numpy(d_inputs), d_recurrent, None, None
+
+
+class RaggedLSTM(nn.Module):
+    """Gives each sequence's state after its last real step, or zeros if it has none."""
+
+    def __init__(self, features: int, units: int) -> None:
+        super().__init__()
+        self.project = nn.Linear(features, 4 * units)
+        self.recurrent = nn.Parameter(nn.init.orthogonal_(torch.empty(units, 4 * units)))
+        nn.init.orthogonal_(self.project.weight)
+        nn.init.zeros_(self.project.bias)
+        nn.init.ones_(self.project.bias[units : 2 * units])  # start by remembering, as Keras does
+
+    def forward(self, features: Tensor, batch: Packed, rows: Ints | None = None) -> Tensor:
+        """With `rows`, steps that share features share one row, which is projected once."""
+        last: Tensor = _Recurrence.apply(self.project(features), self.recurrent, rows, batch)
+        return last
+
+    def arrays(self) -> tuple[kernels.Singles, kernels.Singles, kernels.Singles]:
+        """Input weights, recurrent weights and biases, with a row for each gate unit."""
+        parts = self.project.weight, self.recurrent.t(), self.project.bias
+        weights, recurrent, biases = (part.detach().numpy() for part in parts)
+        return weights, recurrent, biases
+
+
+class Adam:
+    """`torch.optim.Adam` spends longer on bookkeeping than these networks need for the update."""
+
+    def __init__(self, network: nn.Module, rate: float) -> None:
+        self._parameters = list(network.parameters())
+        self._weights = [each.detach().view(-1).numpy() for each in self._parameters]
+        self._moments = [np.zeros((2, len(each)), np.float32) for each in self._weights]
+        self.rate = rate
+        self._steps = 0
+
+    def minimise(self, loss: Tensor) -> None:
+        self._steps += 1
+        gradients = torch.autograd.grad(loss, self._parameters)
+        for weights, gradient, (mean, square) in zip(
+            self._weights, gradients, self._moments, strict=True
+        ):
+            flat = gradient.contiguous().view(-1).numpy()
+            kernels.adam_step(weights, flat, mean, square, self.rate, self._steps)

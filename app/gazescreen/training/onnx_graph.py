@@ -1,0 +1,90 @@
+"""Writing an ensemble as one ONNX file.
+
+The graph is built directly, since PyTorch's exporter cannot give an LSTM its sequence lengths.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from onnx import NodeProto, TensorProto, helper, numpy_helper
+
+from gazescreen.screening.cards import SETTINGS_KEY, ModelSettings
+from gazescreen.screening.encoders import MAX_FIXATIONS
+from gazescreen.screening.gaze_features import FEATURES
+from gazescreen.training.kernels import Singles
+
+_OPSET, _IR_VERSION = 17, 8
+_ONNX_GATE_ORDER = [0, 3, 1, 2]
+
+
+@dataclass(frozen=True)
+class Member:
+    """One fitted model: a table, then an LSTM or else a sum over fixations, then a linear score."""
+
+    table: Singles | None
+    """Each token's features; for the LRCN, the output of its CNN and dense layers for each cell."""
+    lstm: tuple[Singles, Singles, Singles] | None
+    """Input weights, recurrent weights and biases, with a row for each gate unit."""
+    head: Singles
+    intercept: float
+
+
+class _Graph:
+    def __init__(self) -> None:
+        self.nodes: list[NodeProto] = []
+        self.constants: list[TensorProto] = []
+
+    def constant(self, value: Any) -> str:
+        name = f"constant{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(np.asarray(value), name))
+        return name
+
+    def add(self, operator: str, *inputs: str, output: int = 0, **attributes: Any) -> str:
+        name = f"{operator}{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, inputs, [""] * output + [name], **attributes))
+        return name
+
+    def score(self, member: Member, steps: str, lengths: str) -> str:
+        if member.table is not None:
+            padded = np.vstack([member.table, np.zeros_like(member.table[:1])])
+            steps = self.add("Gather", self.constant(padded), steps)
+        if member.lstm is not None:
+            weights, recurrent, biases = (
+                each.reshape(4, -1, *each.shape[1:])[_ONNX_GATE_ORDER].reshape(1, *each.shape)
+                for each in member.lstm
+            )
+            arrays = weights, recurrent, np.hstack([biases, np.zeros_like(biases)])
+            inputs = steps, *map(self.constant, arrays), lengths
+            steps = self.add("LSTM", *inputs, output=1, hidden_size=len(member.head))
+        summary = self.add("ReduceSum", steps, self.constant(np.zeros(1, np.int64)), keepdims=0)
+        head = member.head[:, None], np.array([member.intercept], np.float32)
+        return self.add("Gemm", summary, *map(self.constant, head))
+
+
+def to_onnx(members: Sequence[Member], settings: ModelSettings) -> bytes:
+    """Inputs are `steps` and `lengths`, as in `Sequences`; `scores` has a column a member."""
+    has_tokens = members[0].table is not None
+    graph = _Graph()
+    steps = graph.add("Transpose", "steps", perm=[1, 0] if has_tokens else [1, 0, 2])
+    lengths = graph.add("Cast", "lengths", to=TensorProto.INT32)
+    scores = [graph.score(member, steps, lengths) for member in members]
+    graph.nodes.append(helper.make_node("Concat", scores, ["scores"], axis=1))
+
+    describe = helper.make_tensor_value_info
+    inputs = [
+        describe("steps", TensorProto.INT64, ["slides", MAX_FIXATIONS])
+        if has_tokens
+        else describe("steps", TensorProto.FLOAT, ["slides", MAX_FIXATIONS, len(FEATURES)]),
+        describe("lengths", TensorProto.INT64, ["slides"]),
+    ]
+    outputs = [describe("scores", TensorProto.FLOAT, ["slides", len(members)])]
+    model = helper.make_model(
+        helper.make_graph(graph.nodes, settings.name, inputs, outputs, graph.constants),
+        producer_name="gazescreen",
+        ir_version=_IR_VERSION,
+        opset_imports=[helper.make_opsetid("", _OPSET)],
+    )
+    helper.set_model_props(model, {SETTINGS_KEY: settings.model_dump_json()})
+    return bytes(model.SerializeToString())

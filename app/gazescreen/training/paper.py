@@ -1,0 +1,124 @@
+"""How the paper trains its networks and its baselines."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from gazescreen.arrays import Floats, Ints
+from gazescreen.screening.encoders import TOKEN_ENCODERS, Sequences
+from gazescreen.training.fitting import (
+    SCORING_BATCH_SLIDES,
+    Fit,
+    Weights,
+    in_batches,
+    network_scores,
+    restored,
+    weights_of,
+)
+from gazescreen.training.layers import Adam, Dropout, Packed
+from gazescreen.training.networks import LRCN, RegionLSTM, TokenNetwork
+from gazescreen.training.onnx_graph import Member
+
+BATCH_SLIDES = 40
+PATIENCE_EPOCHS = 30
+MAX_EPOCHS = 1000
+
+
+@dataclass(frozen=True)
+class PaperRecipe:
+    """Batches of 40, until the validation loss has not improved for 30 epochs."""
+
+    encoding: str
+    convolutions: int = 0
+
+    def network(self) -> TokenNetwork:
+        if self.convolutions:
+            return LRCN(self.convolutions)
+        return RegionLSTM(TOKEN_ENCODERS[self.encoding].vocabulary)
+
+    def train(self, fit: Fit, random: np.random.Generator) -> Weights:
+        network = self.network()
+        epochs = Epochs(network, 0.001 if self.convolutions else 0.01, fit, random)
+        best, best_loss, best_epoch = weights_of(network), np.inf, 0
+        for epoch in range(MAX_EPOCHS):
+            if (loss := epochs.run_one()) < best_loss:
+                best, best_loss, best_epoch = weights_of(network), loss, epoch
+            if epoch - best_epoch >= PATIENCE_EPOCHS:
+                break
+        return best
+
+    def scores(self, weights: Weights, slides: Sequences) -> Floats:
+        return network_scores(restored(self.network(), weights), slides)
+
+    def member(self, weights: Weights) -> Member:
+        network = restored(self.network(), weights)
+        table = network.embed(np.arange(network.vocabulary)).numpy()
+        head, intercept = (
+            np.diff(weights[f"head.{name}"], axis=0)[0] for name in ("weight", "bias")
+        )
+        return Member(table, network.lstm.arrays(), head, float(intercept))
+
+
+class Epochs:
+    def __init__(
+        self, network: TokenNetwork, learning_rate: float, fit: Fit, random: np.random.Generator
+    ) -> None:
+        self._network, self._random, self._sequences = network, random, fit.data.sequences
+        self._adam, self._dropout = Adam(network, learning_rate), Dropout(random)
+        self._labels = fit.data.is_positive[fit.data.owner].astype(np.float32)
+        self._training = fit.data.slides_of(fit.training)
+        validation = in_batches(fit.data.slides_of(fit.validation), SCORING_BATCH_SLIDES)
+        self._validation = [self._batch(slides) for slides in validation]
+
+    def _batch(self, slides: Ints) -> tuple[Packed, torch.Tensor]:
+        return Packed.of(self._sequences.take(slides)), torch.from_numpy(self._labels[slides])
+
+    def run_one(self) -> float:
+        """Train on every slide once, and give the summed validation loss."""
+        for slides in in_batches(self._random.permutation(self._training), BATCH_SLIDES):
+            batch, labels = self._batch(slides)
+            logits = self._network(batch, self._dropout)
+            self._adam.minimise(binary_cross_entropy_with_logits(logits, labels))
+        with torch.no_grad():
+            return sum(
+                binary_cross_entropy_with_logits(self._network(batch), y, reduction="sum").item()
+                for batch, y in self._validation
+            )
+
+
+@dataclass(frozen=True)
+class LogisticRecipe:
+    """Logistic regression on a subject's fixations in each region, as a mean over their slides.
+
+    Totals would let it count a subject's missing slides.
+    """
+
+    encoding: str
+
+    def train(self, fit: Fit, random: np.random.Generator) -> Weights:
+        from sklearn.linear_model import LogisticRegression
+        from sklearn.preprocessing import StandardScaler
+
+        counts = fit.data.subject_means(self._counts(fit.data.sequences), fit.data.owner)
+        scaler = StandardScaler().fit(counts[fit.training])
+        regression = LogisticRegression(max_iter=1000).fit(
+            scaler.transform(counts[fit.training]), fit.data.is_positive[fit.training]
+        )
+        slopes = regression.coef_[0] / scaler.scale_
+        intercept = regression.intercept_ - slopes @ scaler.mean_
+        return {"slopes": slopes.astype(np.float32), "intercept": intercept.astype(np.float32)}
+
+    def scores(self, weights: Weights, slides: Sequences) -> Floats:
+        return self._counts(slides) @ weights["slopes"] + weights["intercept"]
+
+    def member(self, weights: Weights) -> Member:
+        one_hot = np.eye(len(weights["slopes"]), dtype=np.float32)
+        return Member(one_hot, None, weights["slopes"], float(weights["intercept"][0]))
+
+    def _counts(self, slides: Sequences) -> Floats:
+        regions = range(TOKEN_ENCODERS[self.encoding].vocabulary)
+        return np.column_stack([(slides.steps == each).sum(axis=1) for each in regions]).astype(
+            float
+        )

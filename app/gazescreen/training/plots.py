@@ -1,0 +1,57 @@
+"""ROC and calibration plots of an evaluation."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from scipy.stats import binomtest
+from sklearn.metrics import roc_curve
+
+from gazescreen.files import replacing
+from gazescreen.training.evaluation import Outcome
+from gazescreen.training.slides import in_mixed_strata
+from gazescreen.training.statistics import auc
+
+_CALIBRATION_BINS = 5
+
+
+@contextmanager
+def _unit_square(path: Path, title: str, x_label: str, y_label: str) -> Iterator[Axes]:
+    figure = Figure(figsize=(5, 5.5), layout="constrained")
+    axes = figure.subplots()
+    axes.plot([0, 1], [0, 1], color="0.7", linestyle=":")
+    axes.set(title=title, xlabel=x_label, ylabel=y_label, xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    axes.set_aspect("equal")
+    yield axes
+    figure.legend(loc="outside lower center", frameon=False)
+    with replacing(path) as scratch:
+        figure.savefig(scratch, format="png", dpi=130)
+
+
+def plot_roc(outcome: Outcome, path: Path) -> None:
+    is_positive = outcome.is_positive
+    subsets = {"All subjects": np.ones_like(is_positive)}
+    same_site = in_mixed_strata(is_positive, outcome.site)
+    if same_site.any() and not same_site.all():
+        subsets["Sites with both groups"] = same_site
+    title = f"{outcome.evaluation.model}, out of fold"
+    with _unit_square(path, title, "1 − specificity", "Sensitivity") as axes:
+        for name, among in subsets.items():
+            found = auc(outcome.probabilities[among], is_positive[among])
+            label = f"{name} ({found.positives} + {found.negatives}): AUC {found.value:.2f}"
+            axes.plot(*roc_curve(is_positive[among], outcome.probabilities[among])[:2], label=label)
+
+
+def plot_calibration(outcome: Outcome, path: Path) -> None:
+    bins = np.array_split(np.argsort(outcome.probabilities), _CALIBRATION_BINS)
+    predicted = [outcome.probabilities[each].mean() for each in bins]
+    tests = [binomtest(int(outcome.is_positive[each].sum()), len(each)) for each in bins]
+    low, high = np.transpose([tuple(test.proportion_ci(method="wilson")) for test in tests])
+    title = f"{outcome.evaluation.model}, out of fold"
+    with _unit_square(path, title, "Mean probability", "Share of positive subjects") as axes:
+        observed = [test.statistic for test in tests]
+        axes.plot(predicted, observed, "o-", label="Fifths of all subjects, with 95% intervals")
+        axes.vlines(predicted, low, high)

@@ -1,0 +1,95 @@
+"""How out-of-fold probabilities and verdicts stand up to calibration and timing errors."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gazescreen.arrays import Bools, Floats
+from gazescreen.gaze.scanpath import Scanpath
+from gazescreen.screening.distortions import distortions_of_size, gains, shifts
+from gazescreen.screening.estimate import estimate, probability
+from gazescreen.screening.evidence import Movement, Robustness, Verdicts
+from gazescreen.screening.inference import Scorer
+from gazescreen.screening.likelihood import to_log_odds
+
+Change = Callable[[Sequence[Scanpath]], Sequence[Scanpath]]
+
+ERRORS_DEG = (0.5, 1.0, 1.5)
+_DIRECTIONS = 8
+_SAMPLE_MS = 1000 / 30
+
+
+def _lengthen(by_ms: float) -> Change:
+    return lambda paths: [replace(each, duration_ms=each.duration_ms + by_ms) for each in paths]
+
+
+_CHANGES: dict[str, Sequence[Change]] = {
+    "shift": shifts(0.5, _DIRECTIONS),
+    "gain": gains(0.05, 0.05),
+    "duration": [_lengthen(-_SAMPLE_MS), _lengthen(_SAMPLE_MS)],
+}
+
+
+@dataclass(frozen=True)
+class Probed:
+    """One held-out subject."""
+
+    changed: dict[str, list[float]]
+    verdicts: list[str]
+    flips: bool
+
+
+def probe(model: Scorer, scanpaths: Sequence[Scanpath]) -> Probed:
+    limit_deg = model.settings.max_bias_deg
+    at_gate = {
+        estimate(model, distort(scanpaths), error_deg=limit_deg).verdict
+        for distort in distortions_of_size(limit_deg, _DIRECTIONS)
+    }
+    at_gate.add(estimate(model, scanpaths, error_deg=0).verdict)
+    return Probed(
+        changed={
+            kind: [probability(model, change(scanpaths)) for change in changes]
+            for kind, changes in _CHANGES.items()
+        },
+        verdicts=[estimate(model, scanpaths, error_deg=error).verdict for error in ERRORS_DEG],
+        flips={"leans_bd", "leans_mdd"} <= at_gate,
+    )
+
+
+def summarise(
+    probed: list[Probed], probabilities: Floats, is_positive: Bools, same_site: Bools
+) -> Robustness:
+    def movement(kind: str) -> Movement:
+        changed = np.array([each.changed[kind] for each in probed]).T
+        log_odds = to_log_odds(probabilities)
+        moved = np.abs(to_log_odds(changed) - log_odds).mean(axis=1).max()
+        return Movement(
+            probability=np.abs(changed - probabilities).mean(axis=1).max(),
+            log_odds_in_sds=moved / max(log_odds.std(ddof=1), 1e-9),
+        )
+
+    def verdicts(index: int) -> Verdicts:
+        verdict = np.array([each.verdicts[index] for each in probed])
+        given, right = verdict != "inconclusive", (verdict == "leans_bd") == is_positive
+        return Verdicts(
+            error_deg=ERRORS_DEG[index],
+            share=given.mean(),
+            sensitivity=_share(right[given & is_positive]),
+            specificity=_share(right[given & ~is_positive]),
+            same_site_share=_share(given[same_site]),
+            same_site_sensitivity=_share(right[given & same_site & is_positive]),
+            same_site_specificity=_share(right[given & same_site & ~is_positive]),
+        )
+
+    return Robustness(
+        shift=movement("shift"),
+        gain=movement("gain"),
+        duration=movement("duration"),
+        flips_at_gate=sum(each.flips for each in probed),
+        verdicts=tuple(verdicts(index) for index in range(len(ERRORS_DEG))),
+    )
+
+
+def _share(outcomes: Bools) -> float | None:
+    return float(outcomes.mean()) if len(outcomes) else None

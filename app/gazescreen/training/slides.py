@@ -1,0 +1,94 @@
+"""A cohort's slides, encoded once, and the splits of its subjects."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gazescreen.arrays import Bools, Floats, Ints
+from gazescreen.cohorts.cohort import Cohort
+from gazescreen.gaze.scanpath import Scanpath
+from gazescreen.screening.encoders import Sequences
+
+
+@dataclass(frozen=True, eq=False)
+class EncodedCohort:
+    """Subjects are numbered as in `Cohort.compared`. Nothing here can name one."""
+
+    sequences: Sequences
+    owner: Ints
+    """Each slide's subject."""
+    is_positive: Bools
+    site: Ints
+    digests: tuple[bytes, ...]
+
+    @classmethod
+    def of(
+        cls, cohort: Cohort, encode: Callable[[Sequence[Scanpath]], Sequences]
+    ) -> "EncodedCohort":
+        subjects = cohort.compared
+        encoded = [encode(subject.scanpaths) for subject in subjects]
+        is_positive = np.array([subject.group == cohort.positive for subject in subjects])
+        return cls(
+            Sequences(*(np.concatenate(parts) for parts in zip(*encoded, strict=True))),
+            np.repeat(np.arange(len(subjects)), [len(each.lengths) for each in encoded]),
+            is_positive,
+            np.unique([subject.site for subject in subjects], return_inverse=True)[1],
+            tuple(
+                hashlib.sha256(each.steps.tobytes() + label.tobytes()).digest()
+                for each, label in zip(encoded, is_positive, strict=True)
+            ),
+        )
+
+    @property
+    def everyone(self) -> Ints:
+        return np.arange(len(self.site))
+
+    def slides_of(self, subjects: Ints) -> Ints:
+        return np.flatnonzero(np.isin(self.owner, subjects))
+
+    @staticmethod
+    def subject_means(values: Floats, owner: Ints) -> Floats:
+        """The mean of each subject's rows, which must be together and in the subjects' order."""
+        starts = np.flatnonzero(np.diff(owner, prepend=-1))
+        return np.asarray((np.add.reduceat(values, starts).T / np.diff([*starts, len(owner)])).T)
+
+    def at_shared_sites(self, subjects: Ints) -> Ints:
+        """Those whose site has both groups, so that the setup cannot stand in for the group."""
+        return subjects[in_mixed_strata(self.is_positive[subjects], self.site[subjects])]
+
+    def digest(self, subjects: Ints) -> str:
+        """Changes if these subjects' inputs, labels or sites do."""
+        digest = hashlib.sha256(b"".join(self.digests[subject] for subject in subjects))
+        digest.update(self.site[subjects].tobytes())
+        return digest.hexdigest()
+
+
+def in_mixed_strata(is_positive: Bools, stratum: Ints) -> Bools:
+    return np.isin(stratum, np.intersect1d(stratum[is_positive], stratum[~is_positive]))
+
+
+def stratified_folds(
+    is_positive: Bools, site: Ints, folds: int, random: np.random.Generator
+) -> Ints:
+    """Deal subjects to folds like cards, so that each group, and each site within it, is spread."""
+    order = np.lexsort((random.permutation(len(site)), site, is_positive))
+    return np.argsort(order) % folds
+
+
+def inner_splits(
+    data: EncodedCohort, subjects: Ints, folds: int, seed: int
+) -> list[tuple[Ints, Ints]]:
+    """Training and validation subjects, such that each of `subjects` is validated on once."""
+    random = np.random.default_rng([seed, *subjects])
+    fold = stratified_folds(data.is_positive[subjects], data.site[subjects], folds, random)
+    return [(subjects[fold != index], subjects[fold == index]) for index in range(folds)]
+
+
+def outer_splits(data: EncodedCohort, folds: int | None, seed: int) -> list[tuple[Ints, Ints]]:
+    """Training and held-out subjects; one is held out at a time unless `folds` is given."""
+    subjects = fold = data.everyone
+    if folds is not None:
+        fold = stratified_folds(data.is_positive, data.site, folds, np.random.default_rng(seed))
+    return [(subjects[fold != index], subjects[fold == index]) for index in np.unique(fold)]
