@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
@@ -13,8 +12,7 @@ from gazescreen.screening.cards import ModelSettings
 from gazescreen.screening.distortions import distortions_of_size
 from gazescreen.screening.inference import Scorer
 from gazescreen.screening.likelihood import to_log_odds, to_probability
-
-Verdict = Literal["leans_bd", "inconclusive", "leans_mdd"]
+from gazescreen.storage.session import Verdict
 
 INTERVAL_LEVEL = 0.9
 """A verdict is a one-sided claim, so this makes each at the 5% level."""

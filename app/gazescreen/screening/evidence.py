@@ -2,11 +2,18 @@
 
 from typing import Literal
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from gazescreen.records import Record
 
 Range = tuple[float, float, float]
 """The 10th percentile, the median and the 90th percentile."""
-RANGE_PERCENTILES = (10, 50, 90)
+
+
+def range_of(values: ArrayLike) -> Range:
+    low, median, high = np.percentile(np.asarray(values, float), (10, 50, 90)).round(4).tolist()
+    return low, median, high
 
 
 class Auc(Record):

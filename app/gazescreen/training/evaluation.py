@@ -11,7 +11,7 @@ from gazescreen.arrays import Bools, Floats, Ints
 from gazescreen.cohorts.cohort import Cohort, Subject
 from gazescreen.errors import InputError
 from gazescreen.screening.estimate import probability
-from gazescreen.screening.evidence import RANGE_PERCENTILES, Candidate, Evaluation, Range
+from gazescreen.screening.evidence import Candidate, Evaluation, range_of
 from gazescreen.screening.inference import Scorer
 from gazescreen.training import robustness, statistics
 from gazescreen.training.jobs import FitStore, one_core
@@ -81,6 +81,7 @@ def cross_validate(
 
     is_positive, site = data.is_positive, data.site
     same_site = in_mixed_strata(is_positive, site)
+    compared = same_site.any()
     batch = np.unique([each.batch for each in subjects], return_inverse=True)[1]
     called = probabilities > thresholds
     sensitivity, specificity = called[is_positive].mean(), (~called[~is_positive]).mean()
@@ -98,8 +99,8 @@ def cross_validate(
         site=statistics.confound(probabilities, is_positive, site),
         batch=statistics.confound(probabilities, is_positive, batch),
         log_loss=statistics.log_loss(probabilities, is_positive, site, assumed),
-        positive_range=_range(probabilities[same_site & is_positive]),
-        negative_range=_range(probabilities[same_site & ~is_positive]),
+        positive_range=range_of(probabilities[same_site & is_positive]) if compared else None,
+        negative_range=range_of(probabilities[same_site & ~is_positive]) if compared else None,
         robustness=robustness.summarise(
             [probed[each] for each in sorted(probed)], probabilities, is_positive, same_site
         )
@@ -117,10 +118,3 @@ def cross_validate(
         ),
     )
     return Outcome(subjects, is_positive, site, probabilities, evaluation)
-
-
-def _range(values: Floats) -> Range | None:
-    if not len(values):
-        return None
-    low, median, high = np.percentile(values, RANGE_PERCENTILES)
-    return low, median, high

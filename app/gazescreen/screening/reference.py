@@ -1,0 +1,25 @@
+"""Summary figures of the study's gaze, which a session's gaze is set against."""
+
+from functools import cache
+from typing import Literal
+
+from gazescreen.files import MODELS_DIR
+from gazescreen.records import Record
+from gazescreen.screening.evidence import Range
+
+REFERENCE_PATH = MODELS_DIR / "reference.json"
+
+
+class Reference(Record):
+    format_version: Literal[1] = 1
+    source: str
+    subjects: dict[str, int]
+    ranges: dict[str, dict[str, Range]]
+    """By measure, then by group."""
+    limits: dict[str, tuple[float, float]]
+    """Beyond these, gaze is unlike any training patient's."""
+
+
+@cache
+def load_reference() -> Reference:
+    return Reference.read(REFERENCE_PATH)

@@ -1,0 +1,48 @@
+"""Summarising the study's gaze as models/reference.json.
+
+Run `python -m gazescreen.training.reference STUDY_FILE` to write it again.
+"""
+
+import sys
+from pathlib import Path
+
+from gazescreen.cohorts.cohort import Cohort
+from gazescreen.cohorts.study import read_study
+from gazescreen.screening.evidence import range_of
+from gazescreen.screening.measures import SHOWN, measure
+from gazescreen.screening.reference import REFERENCE_PATH, Reference
+from gazescreen.screening.resemblance import CHECKS
+
+SHARED_SETUP = "TGH"
+MARGIN = 0.75
+"""Limits lie this factor beyond the extreme patients, since 73 do not span everyone."""
+
+
+def summarise_study(study: Cohort) -> Reference:
+    shared = [each for each in study.subjects if each.site == SHARED_SETUP]
+    groups = {
+        "MDD": [each for each in shared if each.group == study.negative],
+        "control": [each for each in shared if each.group == "C"],
+        "BD": [each for each in study.subjects if each.group == study.positive],
+    }
+    values = {each.id: measure(each.scanpaths) for each in study.subjects}
+    trained = {name: [values[each.id][name] for each in study.compared] for name in CHECKS}
+    return Reference(
+        source=study.source,
+        subjects={group: len(subjects) for group, subjects in groups.items()},
+        ranges={
+            name: {
+                group: range_of([values[each.id][name] for each in subjects])
+                for group, subjects in groups.items()
+            }
+            for name in SHOWN
+        },
+        limits={
+            name: (round(min(seen) * MARGIN, 1), round(max(seen) / MARGIN, 1))
+            for name, seen in trained.items()
+        },
+    )
+
+
+if __name__ == "__main__":
+    summarise_study(read_study(Path(sys.argv[1]))).write(REFERENCE_PATH)
