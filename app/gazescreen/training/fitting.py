@@ -10,9 +10,9 @@ from torch import nn
 
 from gazescreen.arrays import Floats, Ints
 from gazescreen.screening.encoders import Sequences
-from gazescreen.training.kernels import Singles
 from gazescreen.training.layers import Packed
 from gazescreen.training.onnx_graph import Member
+from gazescreen.training.products import Singles
 from gazescreen.training.slides import EncodedCohort
 
 Weights = dict[str, Singles]

@@ -6,21 +6,14 @@ input, forget, candidate, output.
 """
 
 import numpy as np
-import scipy.linalg.cython_blas  # noqa: F401  (the BLAS behind np.dot here; thread limits must see it)
-from numba import njit
-from numpy.typing import NDArray
 
 from gazescreen.arrays import Ints
+from gazescreen.training.products import Singles, compiled, multiply_few, to_panels
 
-Singles = NDArray[np.float32]
-Bits = NDArray[np.uint8]
-
-_compiled = njit(cache=True, fastmath=True, error_model="numpy")
 _F = np.float32
-_SMALL_PRODUCT = 800_000
 
 
-@_compiled
+@compiled
 def tanh(x: np.float32) -> np.float32:
     """Lambert's continued fraction to 11 terms: within 1e-6 and, unlike libm's, vectorised."""
     x = min(max(x, _F(-7.5)), _F(7.5))
@@ -30,42 +23,35 @@ def tanh(x: np.float32) -> np.float32:
     return x * (top + _F(13749310575)) / ((low + _F(6547290750)) * s + _F(13749310575))
 
 
-@_compiled
+@compiled
 def _sigmoid(x: np.float32) -> np.float32:
     return _F(0.5) + _F(0.5) * tanh(_F(0.5) * x)
 
 
-@_compiled
-def _multiply(left: Singles, right: Singles, out: Singles) -> None:
-    """A few rows at a time, which OpenBLAS multiplies without first repacking `right`."""
-    rows = max(1, _SMALL_PRODUCT // right.size)
-    for start in range(0, len(left), rows):
-        np.dot(left[start : start + rows], right, out[start : start + rows])
-
-
-@_compiled
+@compiled
 def lstm_forward(
-    inputs: Singles, rows: Ints, step_sizes: Ints, recurrent: Singles, last: Singles
+    inputs: Singles, rows: Ints, step_sizes: Ints, recurrent: Singles, last: Singles, learning: bool
 ) -> tuple[Singles, Singles, Singles]:
     """Fill `last` with each sequence's final state. `inputs[rows]` are the gates' input terms.
 
-    Returns what the backward pass needs: the gates, the cells, and each row's previous state.
+    If `learning`, returns what the backward pass needs: gates, cells and each row's previous state.
     """
-    units = recurrent.shape[0]
-    gates = np.empty((len(rows), 4 * units), np.float32)
-    cells = np.empty((len(rows), units), np.float32)
-    states = np.empty((len(rows), units), np.float32)
+    units, panels = recurrent.shape[0], to_panels(recurrent)
+    stored = len(rows) if learning else len(last)
+    gates = np.empty((stored, 4 * units), np.float32)
+    cells, states = np.empty((2, stored, units), np.float32)
     carried = np.zeros_like(last)
-    start = 0
+    done = 0
     for step, size in enumerate(step_sizes):
+        start = done if learning else 0
         states[start : start + size] = last[:size]
         if step:
-            _multiply(last[:size], recurrent, gates[start : start + size])
+            multiply_few(last[:size], panels, gates[start : start + size])
         else:
             gates[:size] = 0
         for sequence in range(size):
             row = start + sequence
-            gate, term = gates[row], inputs[rows[row]]
+            gate, term = gates[row], inputs[rows[done + sequence]]
             enter, forget = gate[:units], gate[units : 2 * units]
             candidate, leave = gate[2 * units : 3 * units], gate[3 * units :]
             for k in range(4 * units):
@@ -81,16 +67,16 @@ def lstm_forward(
                 cell[k] = kept[k] = forget[k] * cell[k] + enter[k] * candidate[k]
             for k in range(units):
                 state[k] = leave[k] * tanh(cell[k])
-        start += size
+        done += size
     return gates, cells, states
 
 
-@_compiled
+@compiled
 def lstm_backward(
-    gates: Singles, cells: Singles, step_sizes: Ints, transposed: Singles, d_state: Singles
+    gates: Singles, cells: Singles, step_sizes: Ints, recurrent: Singles, d_state: Singles
 ) -> None:
     """Overwrite `gates` with the gradient at their inputs, given the final states' gradient."""
-    units = cells.shape[1]
+    units, panels = cells.shape[1], to_panels(recurrent.T)
     one = _F(1)
     d_cells = np.zeros_like(d_state)
     empty = np.zeros(units, np.float32)
@@ -117,11 +103,11 @@ def lstm_backward(
                 forget[k] = d_cell[k] * before[k] * f * (one - f)
                 d_cell[k] *= f
         if step:
-            _multiply(gates[start:end], transposed, d_state[:size])
+            multiply_few(gates[start:end], panels, d_state[:size])
         end = start
 
 
-@_compiled
+@compiled
 def add_rows(values: Singles, rows: Ints, totals: Singles) -> None:
     for index, row in enumerate(rows):
         total, value = totals[row], values[index]
@@ -129,27 +115,7 @@ def add_rows(values: Singles, rows: Ints, totals: Singles) -> None:
             total[k] += value[k]
 
 
-@_compiled
-def gather_patches(table: Singles, lines: Ints, columns: Ints, keep: Bits, out: Singles) -> None:
-    """`out[n, y] = table[lines[n, y], columns[n]] * keep[n, y]`."""
-    for n in range(len(out)):
-        for y in range(out.shape[1]):
-            source, kept, target = table[lines[n, y], columns[n]], keep[n, y], out[n, y]
-            for k in range(len(target)):
-                target[k] = source[k] * _F(kept[k])
-
-
-@_compiled
-def scatter_patches(table: Singles, lines: Ints, columns: Ints, keep: Bits, d_out: Singles) -> None:
-    """Add the gradient of `gather_patches` to `table`."""
-    for n in range(len(d_out)):
-        for y in range(d_out.shape[1]):
-            target, kept, source = table[lines[n, y], columns[n]], keep[n, y], d_out[n, y]
-            for k in range(len(target)):
-                target[k] += source[k] * _F(kept[k])
-
-
-@_compiled
+@compiled
 def adam_step(
     weights: Singles, gradient: Singles, mean: Singles, square: Singles, rate: float, step: int
 ) -> None:

@@ -11,6 +11,14 @@ from torch import Tensor, nn
 from gazescreen.arrays import Ints
 from gazescreen.screening.encoders import Sequences
 from gazescreen.training import kernels
+from gazescreen.training.products import (
+    Bits,
+    Entries,
+    Singles,
+    non_zeros,
+    sparse_backward,
+    sparse_forward,
+)
 
 
 @dataclass(frozen=True)
@@ -39,20 +47,43 @@ class Dropout:
     def __init__(self, random: np.random.Generator) -> None:
         self._random = random
 
-    def keep(self, *shape: int) -> kernels.Bits:
+    def keep(self, *shape: int) -> Bits:
         count = prod(shape)
         words = self._random.bit_generator.random_raw(-(-count // 64))
         return np.unpackbits(words.view(np.uint8), count=count).reshape(shape)
 
 
-def scaled(keep: kernels.Bits, scale: float = 2) -> Tensor:
+def scaled(keep: Bits, scale: float = 2) -> Tensor:
     return torch.from_numpy(keep * np.float32(scale))
+
+
+class SparseProduct(torch.autograd.Function):
+    """`sparse @ weights + bias`. Zeros get no gradient, so they must be a ReLU's or dropout's."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, values: Tensor, weights: Tensor, bias: Tensor, entries: Entries
+    ) -> Tensor:
+        ctx.shape = values.shape
+        ctx.factors = entries, values.reshape(-1).numpy(), weights.contiguous().numpy()
+        return torch.from_numpy(sparse_forward(*ctx.factors, bias.numpy()))
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
+        d_out = gradients[0].contiguous()
+        d_values, d_weights = map(torch.from_numpy, sparse_backward(*ctx.factors, d_out.numpy()))
+        return d_values.view(ctx.shape), d_weights, d_out.sum(dim=0), None
 
 
 class _Recurrence(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, inputs: Tensor, recurrent: Tensor, rows: Ints | None, batch: Packed
+        ctx: Any,
+        inputs: Tensor,
+        recurrent: Tensor,
+        rows: Ints | None,
+        batch: Packed,
+        learning: bool,
     ) -> Tensor:
         last = np.zeros((len(batch.rank), len(recurrent)), np.float32)
         ctx.rows, ctx.batch, ctx.shape, ctx.recurrent = rows, batch, inputs.shape, recurrent
@@ -62,29 +93,30 @@ class _Recurrence(torch.autograd.Function):
             batch.step_sizes,
             recurrent.numpy(),
             last,
+            learning,
         )
         return torch.from_numpy(last[batch.rank])
 
     @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None, None]:
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None, None, None]:
         gates, cells, states = ctx.tape
         del ctx.tape  # the gates are about to be overwritten, so a second pass must fail
         d_state = gradients[0].numpy()[np.argsort(ctx.batch.rank)]
-        transposed = ctx.recurrent.t().contiguous().numpy()
-        kernels.lstm_backward(gates, cells, ctx.batch.step_sizes, transposed, d_state)
+        kernels.lstm_backward(gates, cells, ctx.batch.step_sizes, ctx.recurrent.numpy(), d_state)
         d_inputs = gates
         if ctx.rows is not None:
             d_inputs = np.zeros(ctx.shape, np.float32)
             kernels.add_rows(gates, ctx.rows, d_inputs)
         d_recurrent = torch.from_numpy(states).t() @ torch.from_numpy(gates)
-        return torch.from_numpy(d_inputs), d_recurrent, None, None
+        return torch.from_numpy(d_inputs), d_recurrent, None, None, None
 
 
 class RaggedLSTM(nn.Module):
     """Gives each sequence's state after its last real step, or zeros if it has none."""
 
-    def __init__(self, features: int, units: int) -> None:
+    def __init__(self, features: int, units: int, *, rectified_inputs: bool = False) -> None:
         super().__init__()
+        self._rectified_inputs = rectified_inputs
         self.project = nn.Linear(features, 4 * units)
         self.recurrent = nn.Parameter(nn.init.orthogonal_(torch.empty(units, 4 * units)))
         nn.init.orthogonal_(self.project.weight)
@@ -93,10 +125,19 @@ class RaggedLSTM(nn.Module):
 
     def forward(self, features: Tensor, batch: Packed, rows: Ints | None = None) -> Tensor:
         """With `rows`, steps that share features share one row, which is projected once."""
-        last: Tensor = _Recurrence.apply(self.project(features), self.recurrent, rows, batch)
+        if self._rectified_inputs:
+            entries = non_zeros(features.detach().numpy())
+            terms = SparseProduct.apply(
+                features, self.project.weight.t(), self.project.bias, entries
+            )
+        else:
+            terms = self.project(features)
+        last: Tensor = _Recurrence.apply(
+            terms, self.recurrent, rows, batch, torch.is_grad_enabled()
+        )
         return last
 
-    def arrays(self) -> tuple[kernels.Singles, kernels.Singles, kernels.Singles]:
+    def arrays(self) -> tuple[Singles, Singles, Singles]:
         """Input weights, recurrent weights and biases, with a row for each gate unit."""
         parts = self.project.weight, self.recurrent.t(), self.project.bias
         weights, recurrent, biases = (part.detach().numpy() for part in parts)

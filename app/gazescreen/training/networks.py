@@ -1,6 +1,7 @@
 """The paper's region LSTM and LRCN, arranged so that nothing is computed twice."""
 
-from typing import Any, TypeVar
+from functools import cache
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -9,8 +10,8 @@ from torch.nn import functional
 
 from gazescreen.arrays import Ints
 from gazescreen.screening.encoders import GAUSSIAN_REACH_CELLS, MAP_CELLS, PEAK_CELLS
-from gazescreen.training import kernels
-from gazescreen.training.layers import Dropout, Packed, RaggedLSTM, scaled
+from gazescreen.training.layers import Dropout, Packed, RaggedLSTM, SparseProduct, scaled
+from gazescreen.training.products import STRIP, Bits, kept_patches
 
 UNITS = 128
 FILTERS = (10, 20, 40)
@@ -31,10 +32,10 @@ def _glorot(layer: _Layer) -> _Layer:
 class TokenNetwork(nn.Module):
     """Embeds each token, runs an LSTM, and gives the log-odds of a two-way softmax."""
 
-    def __init__(self, vocabulary: int) -> None:
+    def __init__(self, vocabulary: int, *, rectified: bool = False) -> None:
         super().__init__()
         self.vocabulary = vocabulary
-        self.lstm = RaggedLSTM(UNITS, UNITS)
+        self.lstm = RaggedLSTM(UNITS, UNITS, rectified_inputs=rectified)
         self.head = _glorot(nn.Linear(UNITS, 2))
 
     def embed(self, tokens: Ints) -> Tensor:
@@ -73,22 +74,25 @@ class RegionLSTM(TokenNetwork):
         return self.embed(tokens) * scaled(dropout.keep(len(batch.rank), UNITS)[sequence]), rows
 
 
-class _Patches(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, table: Tensor, lines: Ints, columns: Ints, keep: kernels.Bits) -> Tensor:
-        ctx.shape, ctx.places = table.shape, (lines, columns, keep)
-        out = torch.empty(keep.shape)
-        kernels.gather_patches(table.numpy(), lines, columns, keep, out.numpy())
-        return out
+@cache
+def _windows(side: int, dilation: int, channels: int) -> tuple[Ints, Ints, Bits]:
+    """The lines and columns that a 3×3 kernel covers at each place, and a mask that keeps all."""
+    starts = np.indices((side, side)).reshape(2, -1, 1) + dilation * np.arange(3)
+    return starts[0], starts[1], np.ones((side**2, 9 * channels), np.uint8)
 
-    @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None, None]:
-        d_table = torch.zeros(ctx.shape)
-        lines, columns, keep = ctx.places
-        kernels.scatter_patches(
-            d_table.numpy(), lines, columns, keep, gradients[0].contiguous().numpy()
-        )
-        return d_table, None, None, None
+
+def _convolve(maps: Tensor, layer: nn.Conv2d, dilation: int) -> Tensor:
+    """`maps` has its channels last. After a ReLU, most of the canvas is zero."""
+    side, channels = len(maps) - 2 * dilation, layer.in_channels
+    if channels == 1:
+        return layer(maps.permute(2, 0, 1)).permute(1, 2, 0).contiguous()
+    entries = kept_patches(maps.detach().numpy(), *_windows(side, dilation, channels))
+    weights, bias = (
+        functional.pad(each, (0, STRIP - layer.out_channels))
+        for each in (layer.weight.permute(2, 3, 1, 0).flatten(0, 2), layer.get_parameter("bias"))
+    )
+    out: Tensor = SparseProduct.apply(maps, weights, bias, entries)
+    return out[:, : layer.out_channels].contiguous().view(side, side, -1)
 
 
 class LRCN(TokenNetwork):
@@ -99,51 +103,57 @@ class LRCN(TokenNetwork):
     """
 
     def __init__(self, convolutions: int) -> None:
-        super().__init__(PEAK_CELLS**2)
+        super().__init__(PEAK_CELLS**2, rectified=True)
         channels = (1, *FILTERS[:convolutions])
         self.convolutions = nn.ModuleList(
-            _glorot(nn.Conv2d(channels[index], channels[index + 1], 3, dilation=2**index))
+            _glorot(nn.Conv2d(channels[index], channels[index + 1], 3))
             for index in range(convolutions)
         )
-        self.side = MAP_CELLS
+        side = MAP_CELLS
         for _ in range(convolutions):
-            self.side = (self.side - 2) // 2
-        self.line_features = self.side * channels[-1]
-        self.maxout = _glorot(nn.Linear(self.side * self.line_features, 2 * UNITS))
+            side = (side - 2) // 2
+        self.map_features = side**2 * channels[-1]
+        self.maxout_weights = nn.Parameter(
+            nn.init.xavier_uniform_(torch.empty(self.map_features, 2 * UNITS))
+        )
+        self.maxout_bias = nn.Parameter(torch.zeros(2 * UNITS))
         self.dense = _glorot(nn.Linear(UNITS, UNITS))
 
         stride = 2**convolutions
         field = 3 * stride - 2
         reach = GAUSSIAN_REACH_CELLS + field - 1
         axis = torch.arange(-reach, reach + 1.0)
-        self._canvas = gaussian(axis, axis[:, None])[None, None]
+        self._canvas = gaussian(axis, axis[:, None])[..., None]
         peaks = np.arange(PEAK_CELLS)[:, None] - GAUSSIAN_REACH_CELLS
-        offsets = stride * np.arange(self.side) - peaks
+        offsets = stride * np.arange(side) - peaks
         self._places = np.clip(offsets, -reach, GAUSSIAN_REACH_CELLS) + reach
 
-    def _feature_lines(self) -> Tensor:
-        """For each vertical offset and each column of the peak, one line of the CNN's output."""
+    def _feature_table(self) -> Tensor:
+        """The CNN's channels for each vertical and horizontal offset from the peak."""
         maps = self._canvas
         for index, convolution in enumerate(self.convolutions):
-            maps = convolution(maps).contiguous(memory_format=torch.channels_last)
+            maps = _convolve(maps, convolution, 2**index)[None].permute(0, 3, 1, 2)
             maps = functional.max_pool2d(maps, 2, stride=1, dilation=2**index).relu()
-        table = maps[0].permute(1, 2, 0)
-        lines = table.index_select(1, torch.from_numpy(self._places.ravel()))
-        return lines.view(len(table), PEAK_CELLS, self.line_features)
+            maps = maps[0].permute(1, 2, 0).contiguous()
+        return maps
 
-    def _maxout(self, tokens: Ints, keep: kernels.Bits, scale: float) -> Tensor:
+    def _maxout(self, tokens: Ints, keep: Bits, scale: float) -> Tensor:
         row, column = np.divmod(tokens, PEAK_CELLS)
-        patches = _Patches.apply(self._feature_lines() * scale, self._places[row], column, keep)
-        first, second = self.maxout(patches.flatten(1)).chunk(2, dim=1)
+        table = self._feature_table() * scale
+        entries = kept_patches(
+            table.detach().numpy(), self._places[row], self._places[column], keep
+        )
+        pieces: Tensor = SparseProduct.apply(table, self.maxout_weights, self.maxout_bias, entries)
+        first, second = pieces.chunk(2, dim=1)
         return first + functional.relu(second - first)  # torch.maximum's gradient is far slower
 
     def embed(self, tokens: Ints) -> Tensor:
-        keep = np.ones((len(tokens), self.side, self.line_features), np.uint8)
+        keep = np.ones((len(tokens), self.map_features), np.uint8)
         return functional.relu(self.dense(self._maxout(tokens, keep, 1)))
 
     def embed_dropped(self, batch: Packed, dropout: Dropout) -> tuple[Tensor, None]:
         count = len(batch.values)
-        features = self._maxout(batch.values, dropout.keep(count, self.side, self.line_features), 2)
+        features = self._maxout(batch.values, dropout.keep(count, self.map_features), 2)
         features = self.dense(features * scaled(dropout.keep(count, UNITS))).relu()
         keep = dropout.keep(count, UNITS) & dropout.keep(len(batch.rank), UNITS)[batch.sequence]
         return features * scaled(keep, 4), None

@@ -59,7 +59,7 @@ def train_model(
             slides=len(trainer.data.owner),
         ),
         intended_use=_intended_use(trainer),
-        preprocessing=f"A slide's first {MAX_FIXATIONS} fixations, in their image's frame. {inputs}",
+        preprocessing=f"A slide's first {MAX_FIXATIONS} fixations, in the image's frame. {inputs}",
         limits=_limits(trainer, evidence),
         onnx_difference=difference,
         evidence=evidence,

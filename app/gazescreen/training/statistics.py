@@ -45,7 +45,7 @@ def modified_wald_interval(value: float, subjects: int) -> tuple[float, float]:
 
 
 def score_interval(value: float, positives: int, negatives: int) -> tuple[float, float]:
-    """Every AUC under whose Hanley–McNeil variance the observed one is plausible (Newcombe 2006)."""
+    """Every AUC under whose Hanley–McNeil variance this one is plausible (Newcombe 2006)."""
 
     def excess(true: float) -> float:
         shape = (1 - true) / (2 - true) + true / (1 + true)
