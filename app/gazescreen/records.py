@@ -1,12 +1,14 @@
 """Validated, immutable records, and their JSON files."""
 
+import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from gazescreen.errors import InputError
-from gazescreen.files import MEGABYTE, require_file, write_text
+from gazescreen.files import MEGABYTE, create_private, require_file, write_text
 
 MAX_RECORD_BYTES = 10 * MEGABYTE
 
@@ -43,6 +45,25 @@ class Record(BaseModel):
 
     def write(self, path: Path) -> None:
         write_text(path, self.model_dump_json(indent=2) + "\n")
+
+    def append_to(self, path: Path) -> None:
+        """Add a line to a file that is only ever added to."""
+        with suppress(FileExistsError):
+            os.close(create_private(path))
+        with path.open("ab") as file:
+            # The newline comes first, so that a line cut off by a crash cannot spoil this one.
+            file.write(b"\n" + self.model_dump_json().encode())
+            file.flush()
+            os.fsync(file.fileno())
+
+    @classmethod
+    def read_lines(cls, path: Path) -> list[Self]:
+        """What `append_to` wrote, but for any line that was cut off."""
+        records = []
+        for line in path.read_bytes().split(b"\n") if path.exists() else []:
+            with suppress(ValidationError):
+                records.append(cls.model_validate_json(line))
+        return records
 
 
 def first_problem(error: ValidationError) -> str:

@@ -1,6 +1,7 @@
 """Which validations vouch for a slide."""
 
 from dataclasses import dataclass
+from itertools import takewhile
 
 from gazescreen.calibration.judgement import Tolerance
 from gazescreen.calibration.validation import Validation
@@ -40,5 +41,8 @@ def bracket_of(shown: Presentation, session: Session) -> Bracket:
     earlier = [each for each in own if each.time_s < shown.onset_s]
     later = [each for each in own if each.time_s >= shown.onset_s]
     # One that opens a new run follows a reconnection or a reseating, so says nothing of this run.
-    after = later[0] if later and later[0].purpose == "after" else None
+    checks = list(takewhile(lambda each: each.purpose == "after", later))
+    # A check that missed a target may be repeated; one that measured an error stands.
+    complete = [each for each in checks if each.mean_error_deg is not None]
+    after = next(iter(complete or checks), None)
     return Bracket(earlier[-1] if earlier else None, after)

@@ -95,7 +95,16 @@ def measure_validation(
             target_quality(gaze_deg, np.array(view.xy_deg), (view.end_s - view.start_s) * rate_hz)
             for gaze_deg in (eyes_deg[:, 0], eyes_deg[:, 1], combine_eyes(seen["time_s"], eyes_deg))
         )
-        results.append(TargetResult(**dict(view), left=left, right=right, combined=combined))
+        results.append(
+            TargetResult(
+                xy_deg=view.xy_deg,
+                start_s=view.start_s,
+                end_s=view.end_s,
+                left=left,
+                right=right,
+                combined=combined,
+            )
+        )
     return Validation(attempt=attempt.number, purpose=purpose, targets=tuple(results))
 
 

@@ -46,7 +46,7 @@ class Fixations:
         )
 
     def joined(self, with_next: Bools) -> "Fixations":
-        """Make one of each run of fixations; `with_next` has one flag for each neighbouring pair."""
+        """Make one of each run of fixations; `with_next` has a flag for each neighbouring pair."""
         if not with_next.any():
             return self
         starts = np.flatnonzero(np.r_[True, ~with_next])

@@ -23,4 +23,9 @@ class Message:
     text: str = ""
 
 
-Scene = Slide | Target | Message
+@dataclass(frozen=True)
+class Ruler:
+    """A bar and a bank card's outline at their true sizes, to check the screen's scale."""
+
+
+Scene = Slide | Target | Message | Ruler

@@ -120,14 +120,18 @@ def practice_fillers() -> list[Path]:
     return sorted(PRACTICE_DIR.glob("filler-*.jpg"), key=lambda path: path.name)
 
 
-@cache
-def practice_stimuli() -> StimulusSet:
-    """Drawn faces, which show how a session goes but give a person no probability."""
-    women, men = (
-        [
+def practice_people() -> tuple[list[Person], list[Person]]:
+    """Drawn women and men, who show how a session goes but give a person no probability."""
+
+    def drawn(sex: str) -> list[Person]:
+        return [
             {"H": happy, "S": happy.with_name(happy.name.replace("happy", "sad"))}
             for happy in sorted(PRACTICE_DIR.glob(f"{sex}-*-happy.jpg"))
         ]
-        for sex in ("woman", "man")
-    )
-    return assemble(load_protocol(), women, men, practice_fillers(), crop=None)
+
+    return drawn("woman"), drawn("man")
+
+
+@cache
+def practice_stimuli() -> StimulusSet:
+    return assemble(load_protocol(), *practice_people(), practice_fillers(), crop=None)

@@ -26,6 +26,10 @@ def now() -> datetime:
     return datetime.now().astimezone().replace(microsecond=0)
 
 
+def new_session_id() -> str:
+    return uuid.uuid4().hex
+
+
 class ClinicalDetails(Record):
     age_years: int | None = Field(default=None, ge=1, le=120)
     hamd17: int | None = Field(default=None, ge=0, le=52)
@@ -35,7 +39,7 @@ class ClinicalDetails(Record):
 
 
 class Header(Record):
-    id: str = Field(default_factory=lambda: uuid.uuid4().hex, pattern=r"^[0-9a-f]{32}$")
+    id: str = Field(default_factory=new_session_id, pattern=r"^[0-9a-f]{32}$")
     started: AwareDatetime = Field(default_factory=now)
     software_version: str = __version__
     origin: Origin
@@ -90,6 +94,16 @@ class Result(Record):
     verdict: Verdict | None = None
     calibration_error_deg: float | None = None
     slide_probabilities: dict[int, float] = Field(default_factory=dict)
+
+    def withheld(self, reason: str) -> "Result":
+        """The same scoring with nothing of its outcome. Faults in the recording still show."""
+        return Result(
+            model_name=self.model_name,
+            model_sha256=self.model_sha256,
+            segmentation=self.segmentation,
+            usable_slides=self.usable_slides,
+            withheld_because=(*self.withheld_because, reason),
+        )
 
     def agrees_with(self, other: "Result") -> bool:
         """Whether both say the same from the same model, to the precision that is shown."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from urllib.parse import urlsplit
 
-from gazescreen.protocol.screen import Screen
+from gazescreen.protocol.screen import STUDY_SCREEN, Screen
 from gazescreen.trackers.clock import Clock
 from gazescreen.trackers.gazepoint import DEFAULT_PORT, GazepointTracker
 from gazescreen.trackers.lsl import LslTracker
@@ -18,7 +18,7 @@ from gazescreen.trackers.viewers import load_profile
 def make_tracker(
     address: str,
     clock: Clock,
-    screen: Screen,
+    screen: Screen | None,
     *,
     channel_map: ChannelMap | None = None,
     pointer: Callable[[], ScreenPoint] | None = None,
@@ -28,7 +28,7 @@ def make_tracker(
     match kind.lower():
         case "simulated":
             flaws = Imperfections().with_seeded_error(0)
-            return SimulatedTracker(clock, screen, load_profile("mdd"), flaws)
+            return SimulatedTracker(clock, screen or STUDY_SCREEN, load_profile("mdd"), flaws)
         case "mouse" if pointer:
             return MouseTracker(clock, pointer)
         case "gazepoint" if place:

@@ -1,5 +1,7 @@
 """A tracker under watch: faults are named at once, and the connection is remade."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from gazescreen.gaze.samples import Samples, blank_samples
@@ -66,3 +68,18 @@ class TrackerLink:
             self.close()
             self.connect()
             self._retry_s = self._clock.now_s() + 2 * RETRY_S
+
+
+def listen(tracker: Tracker, clock: Clock, seconds: float) -> Iterator[Samples]:
+    """Connect, and yield what comes for a while. With no one to alarm, a fault is raised."""
+    link = TrackerLink(tracker, clock)
+    link.connect()
+    try:
+        end_s = clock.now_s() + seconds
+        while clock.now_s() < end_s:
+            clock.sleep_until(min(end_s, clock.now_s() + clock.poll_interval_s))
+            yield link.read()
+            if link.fault:
+                raise TrackerError(link.fault)
+    finally:
+        link.close()

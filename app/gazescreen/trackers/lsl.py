@@ -23,7 +23,7 @@ MAX_CHUNK_SAMPLES = 1024
 
 class LslTracker(Tracker):
     def __init__(
-        self, clock: Clock, screen: Screen, name: str, channel_map: ChannelMap | None = None
+        self, clock: Clock, screen: Screen | None, name: str, channel_map: ChannelMap | None = None
     ) -> None:
         self._clock, self._screen, self._name = clock, screen, name
         self._confirmed_map = channel_map

@@ -65,11 +65,15 @@ class ChannelMap(Record):
     def channels_needed(self) -> int:
         return 1 + max(index or 0 for eye in self.eyes for _, index in eye)
 
-    def to_samples(self, rows: Floats, screen: Screen) -> Samples:
-        scale = {"fraction": 1, "percent": 100, "pixels": [screen.width_px, screen.height_px]}
+    def to_samples(self, rows: Floats, screen: Screen | None) -> Samples:
+        scale = np.array(100.0 if self.unit == "percent" else 1.0)
+        if self.unit == "pixels":
+            if screen is None:
+                raise TrackerError("This stream is in pixels. Choose the screen in Set-up first.")
+            scale = np.array([screen.width_px, screen.height_px])
         samples = blank_samples(np.zeros(len(rows)))
         for place, eye in enumerate(self.eyes):
-            gaze = rows[:, [eye.x, eye.y]] / np.asarray(scale[self.unit])
+            gaze = rows[:, [eye.x, eye.y]] / scale
             if self.y_points_up:
                 gaze[:, 1] = 1 - gaze[:, 1]
             # EyeLink connectors send -32768 for lost gaze.

@@ -7,7 +7,7 @@ import numpy as np
 from gazescreen.arrays import Bools, Floats, Ints
 from gazescreen.gaze.fixations import Fixations
 from gazescreen.gaze.samples import Samples, blank_samples, join_samples
-from gazescreen.protocol.scenes import TARGET_TRAVEL_S, Message, Scene, Target
+from gazescreen.protocol.scenes import TARGET_TRAVEL_S, Scene, Target
 from gazescreen.protocol.screen import Screen
 from gazescreen.protocol.slides import Slide, load_protocol
 from gazescreen.trackers.clock import Clock
@@ -92,7 +92,7 @@ class SimulatedTracker(Tracker):
             case Target():
                 self._path_s = onset_s + REACTION_S + np.array([0, TARGET_TRAVEL_S])
                 self._path_deg = np.array([scene.from_deg, scene.xy_deg])
-            case Message():
+            case _:
                 self._path_s, self._path_deg = np.zeros(1), np.zeros((1, 2))
 
     def _measure_until(self, time_s: float) -> None:

@@ -1,0 +1,210 @@
+"""One round of seating, calibrating and validating, until the operator picks an attempt."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from gazescreen.acquisition.dialogue import Action, Command, Outcome, Prompt, Step
+from gazescreen.acquisition.rig import Ended, Interruption, Rig
+from gazescreen.acquisition.targets import TargetGuide, validate, view_targets
+from gazescreen.calibration.attempts import Attempt, EyeChoice, TargetView, fit_corrections
+from gazescreen.calibration.judgement import AIM, Tolerance, likely_cause
+from gazescreen.calibration.targets import calibration_targets
+from gazescreen.calibration.validation import Validation
+from gazescreen.protocol.scenes import Message
+from gazescreen.trackers.tracker import TrackerError
+
+FAILURES_BEFORE_GIVING_UP = 3
+NO_GAZE = "Gaze did not follow the targets. Check the seating, and that the eyes are seen."
+
+
+class CalibrationRound:
+    def __init__(self, rig: Rig, tolerance: Tolerance, *, may_give_up: bool) -> None:
+        self._rig, self._tolerance, self._may_give_up = rig, tolerance, may_give_up
+        self._tracker = rig.link.tracker
+        self._attempts: list[Attempt] = []
+        self._validations: dict[int, Validation] = {}
+        self._device_data: dict[int, bytes] = {}
+        self._in_device = rig.attempt.number if rig.attempt else None
+        """The attempt whose calibration the device now holds."""
+        self._carried_over = rig.attempt
+        self._tracker_faults = rig.tracker_faults
+        self._failures = 0
+
+    def run(self) -> Attempt:
+        """Returns the applied attempt, or raises `Ended`."""
+        command = self._position()
+        while True:
+            message = ""
+            try:
+                if command.action is Action.REPOSITION:
+                    command = self._position()
+                    continue
+                if applied := self._obey(command):
+                    self._rig.log("attempt_applied", str(applied.number))
+                    return applied
+            except (Interruption, TrackerError) as error:
+                message = str(error) or "Cancelled."
+            self._rig.show(Message())
+            command = self._review(message) if self._attempts else self._position(message)
+
+    def _position(self, message: str = "") -> Command:
+        self._rig.show(Message("+"))
+        actions = (Action.CALIBRATE, Action.VALIDATE, Action.STOP)
+        return self._rig.ask(Prompt(Step.POSITION, actions, message))
+
+    def _review(self, message: str) -> Command:
+        self._forget_what_a_fault_undid()
+        outcomes = tuple(map(self._outcome, self._attempts))
+        actions = [Action.CALIBRATE, Action.VALIDATE, Action.REPOSITION, Action.STOP]
+        if any(each.redoable for each in outcomes):
+            actions.insert(1, Action.REDO_POINT)
+        if any(each.passed and each.selectable for each in outcomes):
+            actions.insert(0 if outcomes[-1].passed else 1, Action.ACCEPT)
+        elif self._may_give_up and self._failures >= FAILURES_BEFORE_GIVING_UP:
+            actions.insert(1, Action.RECORD_ANYWAY)
+        return self._rig.ask(Prompt(Step.REVIEW, tuple(actions), message, outcomes))
+
+    def _forget_what_a_fault_undid(self) -> None:
+        """A tracker that dropped out may have lost its calibration, so each must prove itself again."""
+        if self._tracker_faults != self._rig.tracker_faults:
+            self._tracker_faults = self._rig.tracker_faults
+            self._validations.clear()
+
+    def _outcome(self, attempt: Attempt) -> Outcome:
+        validation = self._validations.get(attempt.number)
+        passed = validation is not None and self._tolerance.admits(validation)
+        if validation is None:
+            advice = attempt.failure or "Not validated."
+        else:
+            advice = "" if AIM.admits(validation) else likely_cause(validation)
+        return Outcome(
+            attempt,
+            validation,
+            passed,
+            advice,
+            selectable=not attempt.failure
+            and (
+                not self._tracker.calibrates
+                or attempt.number == self._in_device
+                or (self._tracker.redoes_points and attempt.number in self._device_data)
+            ),
+            redoable=attempt is self._attempts[-1]
+            and bool(attempt.targets)
+            and (not self._tracker.calibrates or self._tracker.redoes_points),
+        )
+
+    def _obey(self, command: Command) -> Attempt | None:
+        """Returns the attempt to go on with, once there is one."""
+        self._forget_what_a_fault_undid()
+        numbered = [each for each in self._attempts if command.attempt in {each.number, None}]
+        chosen = self._outcome(numbered[-1]) if numbered else None
+        match command.action:
+            case Action.STOP:
+                raise Ended
+            case Action.CALIBRATE:
+                self._validate(self._calibrate(command, redone=None))
+            case Action.REDO_POINT if chosen and chosen.redoable:
+                self._validate(self._calibrate(command, redone=chosen.attempt))
+            case Action.VALIDATE if (
+                chosen and chosen.selectable and command.prompt and command.prompt.outcomes
+            ):
+                self._validate(self._apply(chosen.attempt))
+            case Action.VALIDATE:
+                self._validate(self._as_it_is(command.eyes))
+            case Action.ACCEPT if chosen and chosen.passed and chosen.selectable:
+                return self._apply(chosen.attempt)
+            case Action.RECORD_ANYWAY:
+                usable = chosen and chosen.selectable
+                return self._apply(chosen.attempt if chosen and usable else self._as_it_is("both"))
+            case _:
+                raise Interruption(
+                    "That attempt cannot be used. Validate it again, or choose another."
+                )
+        return None
+
+    def _validate(self, attempt: Attempt) -> None:
+        if not attempt.failure:
+            self._validations.pop(attempt.number, None)
+            self._forget_what_a_fault_undid()
+            self._validations[attempt.number] = validate(self._rig, attempt, "before", short=False)
+        self._failures += not self._outcome(attempt).passed
+
+    def _new_attempt(self, **fields: object) -> Attempt:
+        number = len(self._rig.session.attempts) + 1
+        attempt = Attempt.checked(number=number, time_s=self._rig.clock.now_s(), **fields)
+        self._rig.recording.add(attempt)
+        self._attempts.append(attempt)
+        return attempt
+
+    def _as_it_is(self, eyes: EyeChoice) -> Attempt:
+        """Whatever calibration is in force, to be validated without changing it."""
+        if self._carried_over and not self._attempts:
+            self._attempts.append(self._carried_over)
+            return self._carried_over
+        attempt = self._new_attempt(method="unchanged", eyes=eyes)
+        self._in_device = attempt.number
+        return attempt
+
+    def _calibrate(self, command: Command, redone: Attempt | None) -> Attempt:
+        rig = self._rig
+        rig.announce(
+            Prompt(Step.TARGETS, (Action.CANCEL,), "Calibrating. The patient follows the dot.")
+        )
+        rig.attempt = None
+        views = {view.xy_deg: view for view in redone.targets} if redone else {}
+        targets_deg = list(views)[command.point_index :][:1] or calibration_targets(
+            command.point_count
+        )
+        eyes = redone.eyes if redone else command.eyes
+        screen = rig.session.header.screen
+        if not self._tracker.calibrates:
+            views |= {view.xy_deg: view for view in view_targets(rig, targets_deg)}
+            corrections = fit_corrections(rig.session.samples, list(views.values()), screen)
+            usable = any(
+                fit and eyes in {"both", eye}
+                for eye, fit in zip(("left", "right"), corrections, strict=True)
+            )
+            return self._new_attempt(
+                method="fitted",
+                eyes=eyes,
+                targets=tuple(views.values()),
+                corrections=corrections,
+                failure="" if usable else NO_GAZE,
+            )
+
+        start_s, self._in_device = rig.clock.now_s(), None
+        points = [(float(x), float(y)) for x, y in screen.to_fractions(targets_deg)]
+        try:
+            with self._device_busy():
+                saved = self._tracker.calibrate(points, TargetGuide(rig), redo=redone is not None)
+            failure = NO_GAZE if saved is None else ""
+        except (TrackerError, Interruption) as error:
+            saved, failure = None, str(error) or "Cancelled."
+        # The device does not say when it measured each point, so each has the whole run's span.
+        end_s = rig.clock.now_s()
+        views |= {xy: TargetView(xy_deg=xy, start_s=start_s, end_s=end_s) for xy in targets_deg}
+        attempt = self._new_attempt(
+            method="device", eyes=eyes, targets=tuple(views.values()), failure=failure
+        )
+        if saved is not None:
+            self._in_device, self._device_data[attempt.number] = attempt.number, saved
+        return attempt
+
+    def _apply(self, attempt: Attempt) -> Attempt:
+        if self._tracker.calibrates and self._in_device != attempt.number:
+            self._in_device = None
+            with self._device_busy():
+                self._tracker.restore_calibration(
+                    self._device_data[attempt.number], TargetGuide(self._rig)
+                )
+            self._in_device = attempt.number
+        self._rig.attempt = attempt
+        return attempt
+
+    @contextmanager
+    def _device_busy(self) -> Iterator[None]:
+        self._rig.link.expect_silence = True
+        try:
+            yield
+        finally:
+            self._rig.link.expect_silence = False

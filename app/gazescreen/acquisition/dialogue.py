@@ -1,0 +1,136 @@
+"""What a running session says to its operator and presenter, and what they may answer."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Protocol
+
+from gazescreen.calibration.attempts import Attempt, EyeChoice
+from gazescreen.calibration.validation import Validation
+from gazescreen.protocol.scenes import Scene
+from gazescreen.protocol.slides import Slide
+from gazescreen.trackers.clock import Clock
+
+
+class Step(Enum):
+    POSITION = auto()
+    TARGETS = auto()
+    REVIEW = auto()
+    INSTRUCTIONS = auto()
+    SLIDES = auto()
+    PAUSED = auto()
+    OFFER_CHECK = auto()
+    FINAL_TARGETS = auto()
+    SAVING = auto()
+    RULER = auto()
+
+
+class Action(Enum):
+    CALIBRATE = auto()
+    REDO_POINT = auto()
+    VALIDATE = auto()
+    REPOSITION = auto()
+    ACCEPT = auto()
+    RECORD_ANYWAY = auto()
+    START = auto()
+    PAUSE = auto()
+    RESUME = auto()
+    RECALIBRATE = auto()
+    CHECK = auto()
+    SKIP = auto()
+    CANCEL = auto()
+    STOP = auto()
+    RETRY = auto()
+    MATCHES = auto()
+    DIFFERS = auto()
+    QUIT = auto()
+    """Allowed at every step: save what there is, and end."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """An attempt with its own latest validation."""
+
+    attempt: Attempt
+    validation: Validation | None
+    passed: bool
+    advice: str
+    selectable: bool
+    """Whether the tracker can be put back as this attempt left it."""
+    redoable: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Prompt:
+    step: Step
+    actions: tuple[Action, ...] = ()
+    """The first is the obvious next one."""
+    message: str = ""
+    outcomes: tuple[Outcome, ...] = ()
+
+
+@dataclass(frozen=True)
+class Command:
+    action: Action
+    prompt: Prompt | None = None
+    """What it answers. An answer to an earlier prompt is ignored, so no step is skipped."""
+    attempt: int | None = None
+    """None means the latest."""
+    point_count: int = 5
+    eyes: EyeChoice = "both"
+    point_index: int = 0
+
+
+class Operator(Protocol):
+    def prompt(self, prompt: Prompt) -> None: ...
+
+    def command(self) -> Command | None:
+        """The next command, without waiting."""
+
+
+class Presenter(Protocol):
+    @property
+    def fault(self) -> str:
+        """Why the patient cannot see the screen; empty if they can."""
+
+    def prepare(self, slide: Slide) -> None:
+        """Get a slide's images ready, well before they are due."""
+
+    def show(self, scene: Scene) -> float:
+        """Paint the scene, and return the time on the session's clock when that was done."""
+
+
+class NoScreen:
+    """The presenter for a simulation without windows."""
+
+    fault = ""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+
+    def prepare(self, slide: Slide) -> None:
+        """Nothing is drawn."""
+
+    def show(self, scene: Scene) -> float:
+        return self._clock.now_s()
+
+
+def obvious_answer(prompt: Prompt) -> Command | None:
+    """What an operator with no reason to interfere does; nothing, while things are running."""
+    if not prompt.actions or prompt.actions[0] in {Action.PAUSE, Action.CANCEL}:
+        return None
+    if prompt.step is Step.SAVING:
+        return Command(Action.QUIT)
+    give_up = Action.RECORD_ANYWAY in prompt.actions and prompt.actions[0] is not Action.ACCEPT
+    return Command(Action.RECORD_ANYWAY if give_up else prompt.actions[0], prompt)
+
+
+class AutomaticOperator:
+    def __init__(self) -> None:
+        self._answer: Command | None = None
+
+    def prompt(self, prompt: Prompt) -> None:
+        self._answer = obvious_answer(prompt)
+
+    def command(self) -> Command | None:
+        answer, self._answer = self._answer, None
+        return answer

@@ -1,0 +1,85 @@
+"""Everything that one run needs, and setting the rig up from it."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gazescreen.acquisition.dialogue import Operator, Presenter
+from gazescreen.acquisition.rig import Rig
+from gazescreen.acquisition.visit import Visit
+from gazescreen.errors import InputError
+from gazescreen.protocol.screen import Screen
+from gazescreen.protocol.slides import Protocol, load_protocol
+from gazescreen.protocol.stimuli import StimulusSet
+from gazescreen.screening.assessment import Assessment, assess
+from gazescreen.screening.gates import tolerance_of
+from gazescreen.screening.inference import load_screening_model
+from gazescreen.station.settings import DEFAULT_INSTRUCTIONS
+from gazescreen.storage.patients import Patient, Policy
+from gazescreen.storage.recording import Recording
+from gazescreen.storage.session import Header, Session, new_session_id
+from gazescreen.trackers.clock import Clock
+from gazescreen.trackers.link import TrackerLink
+from gazescreen.trackers.tracker import Tracker, TrackerInfo
+
+
+@dataclass(frozen=True)
+class Plan:
+    clock: Clock
+    tracker: Tracker
+    screen: Screen
+    stimuli: StimulusSet
+    path: Path | None = None
+    """None keeps the recording in memory, as for a calibration check."""
+    session_id: str = field(default_factory=new_session_id)
+    patient: Patient | None = None
+    """Given only once their consent has been noted."""
+    resumed: Session | None = None
+    instructions: str = DEFAULT_INSTRUCTIONS
+    policy: Policy = field(default_factory=Policy)
+    protocol: Protocol = field(default_factory=load_protocol)
+
+    def session(self, info: TrackerInfo) -> Session:
+        header = Header(
+            id=self.session_id,
+            origin=self.tracker.origin,
+            screen=self.screen,
+            tracker=info,
+            protocol=self.protocol,
+            stimuli=self.stimuli.record,
+        )
+        if self.resumed:
+            if _equipment(header) != _equipment(self.resumed.header):
+                raise InputError("The screen, tracker or images have changed. Start a new visit.")
+            return self.resumed
+        if self.patient:
+            header = header.changed(
+                patient_id=self.patient.id, details=self.patient.details, consent_noted=True
+            )
+        return Session(header)
+
+
+def _equipment(header: Header) -> tuple[object, ...]:
+    tracker = header.tracker
+    return header.origin, header.screen, header.protocol, header.stimuli, tracker.name, tracker.eyes
+
+
+@contextmanager
+def open_rig(plan: Plan, presenter: Presenter, operator: Operator) -> Iterator[Rig]:
+    # A damaged model should be found before the patient has sat through the slides.
+    load_screening_model(plan.policy.model)
+    with closing(TrackerLink(plan.tracker, plan.clock)) as link:
+        session = plan.session(link.connect())
+        with closing(Recording(session, plan.path)) as recording:
+            yield Rig(plan.clock, link, presenter, operator, recording)
+
+
+def run_visit(rig: Rig, plan: Plan) -> Assessment:
+    model = load_screening_model(plan.policy.model)
+    return Visit(
+        rig,
+        tolerance_of(model),
+        plan.instructions,
+        lambda session: assess(session, model, prevalence=plan.policy.prevalence),
+    ).run()

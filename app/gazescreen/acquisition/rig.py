@@ -1,0 +1,93 @@
+"""Clock, tracker, screen, operator and recorder, kept running together while a step waits."""
+
+import math
+
+from gazescreen.acquisition.dialogue import Action, Command, Operator, Presenter, Prompt, Step
+from gazescreen.calibration.attempts import Attempt
+from gazescreen.protocol.scenes import Message, Scene
+from gazescreen.storage.recording import Recording
+from gazescreen.storage.session import Event
+from gazescreen.trackers.clock import Clock
+from gazescreen.trackers.link import TrackerLink
+
+
+class Interruption(Exception):
+    """The operator or a fault has cut a timed step short. The text says which."""
+
+
+class Ended(Exception):
+    """The operator has ended the session."""
+
+
+class Rig:
+    def __init__(
+        self,
+        clock: Clock,
+        link: TrackerLink,
+        presenter: Presenter,
+        operator: Operator,
+        recording: Recording,
+    ) -> None:
+        self.clock, self.link, self.presenter, self.recording = clock, link, presenter, recording
+        self.session = recording.session
+        self.attempt: Attempt | None = None
+        """The calibration under which gaze is now read."""
+        self.scene: Scene = Message()
+        self.scene_onset_s = 0.0
+        self.fault = ""
+        self.tracker_faults = 0
+        self._operator = operator
+        self._prompt = Prompt(Step.POSITION)
+
+    def show(self, scene: Scene) -> float:
+        onset_s = self.presenter.show(scene)
+        self.scene, self.scene_onset_s = scene, onset_s
+        self.link.tracker.scene_changed(scene, onset_s)
+        return onset_s
+
+    def log(self, event_kind: str, detail: str = "") -> None:
+        self.recording.add(Event.checked(time_s=self.clock.now_s(), kind=event_kind, detail=detail))
+
+    def announce(self, prompt: Prompt) -> None:
+        self._prompt = prompt
+        self._operator.prompt(prompt)
+
+    def ask(self, prompt: Prompt) -> Command:
+        """Wait for an answer. Faults are shown meanwhile, and do not interrupt."""
+        self.announce(prompt)
+        while not (command := self._poll()):
+            self._nap(math.inf)
+        return command
+
+    def wait_until(self, time_s: float) -> None:
+        while True:
+            command = self._poll()
+            if command or self.fault:
+                raise Interruption(self.fault)
+            if self.clock.now_s() >= time_s:
+                return
+            self._nap(time_s)
+
+    def wait(self, seconds: float) -> None:
+        self.wait_until(self.clock.now_s() + seconds)
+
+    def record_samples(self) -> None:
+        had_fault = bool(self.link.fault)
+        self.recording.add_samples(self.link.read())
+        self.tracker_faults += bool(self.link.fault) and not had_fault
+        fault = self.link.fault or self.presenter.fault or self.recording.disk_fault
+        if fault and not self.fault:
+            self.log("fault", fault)
+        self.fault = fault
+
+    def _nap(self, until_s: float) -> None:
+        self.clock.sleep_until(min(until_s, self.clock.now_s() + self.clock.poll_interval_s))
+
+    def _poll(self) -> Command | None:
+        self.record_samples()
+        while command := self._operator.command():
+            if command.action is Action.QUIT:
+                raise Ended
+            if command.prompt is self._prompt and command.action in self._prompt.actions:
+                return command
+        return None

@@ -1,0 +1,52 @@
+"""Showing slides on an absolute schedule, so that one late onset delays no other."""
+
+from collections.abc import Sequence
+
+from gazescreen.acquisition.dialogue import Action, Prompt, Step
+from gazescreen.acquisition.live import gaze_lost
+from gazescreen.acquisition.rig import Interruption, Rig
+from gazescreen.protocol.scenes import Message
+from gazescreen.protocol.slides import Slide
+from gazescreen.storage.session import Presentation
+
+LEAD_IN_S = 1.0
+GAZE_LOST = "No gaze was seen at the end of the last slide. Check the patient and their seating."
+
+
+def show_slides(rig: Rig, slides: Sequence[Slide], duration_s: float) -> None:
+    """Raises `Interruption` if paused. However it ends, the slide on screen is closed off."""
+    rig.announce(Prompt(Step.SLIDES, (Action.PAUSE,)))
+    rig.show(Message())
+    rig.presenter.prepare(slides[0])
+    start_s = rig.clock.now_s() + LEAD_IN_S
+    rig.wait_until(start_s)
+    showing: Presentation | None = None
+    shown_in_full = False
+    try:
+        for index, slide in enumerate(slides):
+            if showing and gaze_lost(rig):
+                raise Interruption(GAZE_LOST)
+            onset_s = rig.show(slide)
+            if showing:
+                rig.recording.add(showing.changed(offset_s=onset_s, interrupted=False))
+            # Recorded as interrupted until it ends, which is the truth if we crash.
+            showing, shown_in_full = (
+                Presentation(
+                    slide=slide.number,
+                    scheduled_s=start_s + index * duration_s,
+                    onset_s=onset_s,
+                    offset_s=onset_s,
+                    interrupted=True,
+                    attempt=rig.attempt.number if rig.attempt else None,
+                ),
+                False,
+            )
+            rig.recording.add(showing)
+            for upcoming in slides[index + 1 : index + 2]:
+                rig.presenter.prepare(upcoming)
+            rig.wait_until(start_s + (index + 1) * duration_s)
+            shown_in_full = True
+    finally:
+        offset_s = rig.show(Message())
+        if showing:
+            rig.recording.add(showing.changed(offset_s=offset_s, interrupted=not shown_in_full))

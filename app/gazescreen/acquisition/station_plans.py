@@ -1,0 +1,59 @@
+"""Plans for this station's own screen, tracker and images."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from gazescreen.acquisition.plan import Plan
+from gazescreen.errors import InputError
+from gazescreen.station.settings import Monitor, load_station
+from gazescreen.storage.patients import Patient
+from gazescreen.storage.session import now
+from gazescreen.storage.session_file import read_session
+from gazescreen.storage.workspace import Workspace
+from gazescreen.trackers.addresses import make_tracker
+from gazescreen.trackers.clock import RealClock
+from gazescreen.trackers.tracker import ScreenPoint
+
+RESUMABLE_FOR = timedelta(hours=6)
+
+
+def may_resume(started: datetime) -> bool:
+    """Mood changes, so slides from different days must not make one result."""
+    return now() - started <= RESUMABLE_FOR
+
+
+def station_plan(
+    workspace: Workspace,
+    monitors: Sequence[Monitor],
+    pointer: Callable[[], ScreenPoint],
+    patient: Patient | None = None,
+    resumed_path: Path | None = None,
+) -> Plan:
+    """With neither a patient nor a visit to resume, nothing is saved."""
+    station = load_station(workspace)
+    screen, address = station.ready_screen(monitors), station.ready_tracker()
+    resumed = read_session(resumed_path) if resumed_path else None
+    start_s = 0.0
+    if resumed:
+        if not (resumed.next_slide and may_resume(resumed.header.started)):
+            raise InputError("This visit can no longer be resumed. Start a new one.")
+        start_s = max(resumed.end_s + 1, (now() - resumed.header.started).total_seconds())
+    clock = RealClock(start_s)
+    plan = Plan(
+        clock,
+        make_tracker(address, clock, screen, channel_map=station.channel_map, pointer=pointer),
+        screen,
+        station.images.load(),
+        path=resumed_path,
+        patient=patient,
+        resumed=resumed,
+        instructions=station.instructions,
+        policy=workspace.policy,
+    )
+    return (
+        replace(plan, path=workspace.session_path(patient.key, plan.session_id))
+        if patient
+        else plan
+    )

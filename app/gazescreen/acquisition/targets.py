@@ -1,0 +1,60 @@
+"""Showing calibration and validation targets."""
+
+from collections.abc import Sequence
+
+from gazescreen.acquisition.dialogue import Action, Prompt, Step
+from gazescreen.acquisition.rig import Rig
+from gazescreen.calibration.attempts import Attempt, TargetView
+from gazescreen.calibration.targets import SETTLE_S, TARGET_S, validation_targets
+from gazescreen.calibration.validation import Purpose, Validation, measure_validation
+from gazescreen.protocol.scenes import Message, PointDeg, Target
+from gazescreen.protocol.slides import load_protocol
+from gazescreen.trackers.tracker import ScreenPoint
+
+LATE_SAMPLES_S = 0.1
+
+
+class TargetGuide:
+    """Draws the targets for a device that calibrates itself."""
+
+    def __init__(self, rig: Rig) -> None:
+        self._rig = rig
+        self.wait = rig.wait
+
+    def show_target(self, point: ScreenPoint) -> None:
+        x, y = self._rig.session.header.screen.to_degrees(point)
+        _move_target(self._rig, (float(x), float(y)))
+
+
+def _move_target(rig: Rig, xy_deg: PointDeg) -> float:
+    from_deg = rig.scene.xy_deg if isinstance(rig.scene, Target) else (0.0, 0.0)
+    return rig.show(Target(xy_deg, from_deg))
+
+
+def view_targets(rig: Rig, targets_deg: Sequence[PointDeg]) -> list[TargetView]:
+    views = []
+    for xy_deg in targets_deg:
+        onset_s = _move_target(rig, xy_deg)
+        rig.wait_until(onset_s + TARGET_S)
+        views.append(
+            TargetView(xy_deg=xy_deg, start_s=onset_s + SETTLE_S, end_s=onset_s + TARGET_S)
+        )
+    rig.wait(LATE_SAMPLES_S)
+    return views
+
+
+def validate(rig: Rig, attempt: Attempt, purpose: Purpose, *, short: bool) -> Validation:
+    """Raises `Interruption`, and then records nothing."""
+    step = Step.FINAL_TARGETS if purpose == "after" else Step.TARGETS
+    rig.announce(Prompt(step, (Action.CANCEL,), "Validating. The patient follows the dot."))
+    rig.attempt = attempt
+    header = rig.session.header
+    try:
+        views = view_targets(rig, validation_targets(load_protocol().layout, short=short))
+    finally:
+        rig.show(Message())
+    validation = measure_validation(
+        rig.session.samples, views, attempt, purpose, header.screen, header.tracker.rate_hz
+    )
+    rig.recording.add(validation)
+    return validation

@@ -1,0 +1,50 @@
+"""The documented Python interface: open a session, segment it and score it."""
+
+from os import PathLike
+from pathlib import Path
+
+from gazescreen.analysis.session_gaze import analyse
+from gazescreen.errors import InputError
+from gazescreen.gaze.fixations import Fixations, Segmentation
+from gazescreen.screening.assessment import assess_file, publish
+from gazescreen.storage.custody import hides_results
+from gazescreen.storage.session import Result, Session
+from gazescreen.storage.session_file import read_session
+
+__all__ = [
+    "Fixations",
+    "InputError",
+    "Result",
+    "Segmentation",
+    "Session",
+    "open_session",
+    "score",
+    "segment",
+]
+
+
+def open_session(path: str | PathLike[str]) -> Session:
+    """A blinded patient's session comes without its saved results."""
+    session = read_session(Path(path))
+    if hides_results(Path(path)):
+        session.results.clear()
+    return session
+
+
+def segment(session: Session, segmentation: Segmentation | None = None) -> Fixations:
+    """The whole recording's fixations, before they are brought to the study's grain."""
+    return analyse(session, segmentation).fixations
+
+
+def score(
+    path: str | PathLike[str],
+    *,
+    model: str | Path | None = None,
+    segmentation: Segmentation | None = None,
+    prevalence: float | None = None,
+    save: bool = False,
+) -> Result:
+    """Score a session file. `save` adds the result to those in it, and keeps the earlier ones."""
+    path = Path(path)
+    assessment = assess_file(path, model=model, segmentation=segmentation, prevalence=prevalence)
+    return publish(path, assessment.result, save=save)

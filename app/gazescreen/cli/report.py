@@ -1,0 +1,26 @@
+from pathlib import Path
+
+import click
+
+from gazescreen.cli.options import PATH, model_option, overwrite_option, session_argument
+from gazescreen.errors import InputError
+from gazescreen.files import refuse_overwrite
+from gazescreen.report.building import report_on_file
+
+
+@click.command("report")
+@session_argument
+@click.option("--pdf", "pdf_path", required=True, type=PATH, help="The file to write.")
+@model_option
+@overwrite_option
+def command(session_path: Path, pdf_path: Path, model: str | None, force: bool) -> None:
+    """Write a session's report as a PDF."""
+    if pdf_path.exists() and session_path.exists() and pdf_path.samefile(session_path):
+        raise InputError("The PDF would replace the session itself. Choose another name.")
+    refuse_overwrite(pdf_path, force)
+    report = report_on_file(session_path, model=model)
+
+    from gazescreen.ui.report.pdf import write_pdf
+
+    write_pdf(report, pdf_path)
+    click.echo(f"Wrote {pdf_path}.")

@@ -1,0 +1,61 @@
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+from tqdm import tqdm
+
+from gazescreen.cli.options import PATH, PositiveNumber, model_option
+from gazescreen.errors import InputError, explain
+from gazescreen.report.wording import one_line
+from gazescreen.screening.assessment import assess_file, publish
+from gazescreen.screening.inference import load_screening_model
+from gazescreen.storage.custody import session_paths
+
+_NO_RESULT: dict[str, Any] = {
+    "bd_probability": None,
+    "interval": None,
+    "verdict": None,
+    "withheld_because": [],
+    "simulated": None,
+    "usable_slides": None,
+}
+_RESULT_KEYS = {*_NO_RESULT, "prevalence", "model_name", "model_sha256"}
+
+
+@click.command("score")
+@click.argument("paths", metavar="SESSION...", nargs=-1, required=True, type=PATH)
+@model_option
+@click.option("--prevalence", type=PositiveNumber(1), help="The share of BD to assume, as 0.2.")
+@click.option("--save", is_flag=True, help="Add the result to the session, beside earlier ones.")
+@click.option("--json", "as_json", is_flag=True, help="Print a list of objects.")
+def command(
+    paths: tuple[Path, ...], model: str | None, prevalence: float | None, save: bool, as_json: bool
+) -> None:
+    """Give each session's probability of BD, or the reasons why it has none.
+
+    A workspace stands for all of its sessions. One bad file does not stop the rest, but makes
+    the exit status 1.
+    """
+    if model:
+        load_screening_model(model)
+    rows = []
+    for path in tqdm(session_paths(paths), unit="session", delay=2, disable=None, leave=False):
+        row = {"file": str(path), **_NO_RESULT}
+        try:
+            assessment = assess_file(path, model=model, prevalence=prevalence)
+            result = publish(path, assessment.result, save=save)
+        except (InputError, OSError) as error:
+            row["error"] = explain(error)
+            tqdm.write(f"Error: {explain(error)}", click.get_text_stream("stderr"))
+        else:
+            header = assessment.session.header
+            row |= result.model_dump(mode="json", include=_RESULT_KEYS)
+            row |= {"simulated": header.origin == "simulated", "origin": header.origin}
+            if not as_json:
+                tqdm.write(f"{path}: {header.mark} {one_line(result)}".replace(":  ", ": ", 1))
+        rows.append(row)
+    if as_json:
+        click.echo(json.dumps(rows, indent=2))
+    if any("error" in row for row in rows):
+        raise SystemExit(1)

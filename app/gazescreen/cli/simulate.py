@@ -1,0 +1,59 @@
+from pathlib import Path
+
+import click
+
+from gazescreen.acquisition.simulation import run_unattended, simulated_plan
+from gazescreen.cli.options import PATH, PositiveNumber, overwrite_option
+from gazescreen.errors import InputError
+from gazescreen.files import refuse_overwrite
+from gazescreen.trackers.clock import VirtualClock
+from gazescreen.trackers.viewers import Playback, ProfileName, Viewer, load_profile
+
+
+@click.command("simulate")
+@click.option("--out", "out_path", required=True, type=PATH, help="The session file to write.")
+@click.option(
+    "--profile",
+    type=click.Choice(["bd", "mdd"], case_sensitive=False),
+    help="A typical patient; mdd by default.",
+)
+@click.option("--study", "study_path", type=PATH, help="The study's file, to play a patient back.")
+@click.option("--subject", help="That patient's id in the study's file.")
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+@click.option("--speed", type=PositiveNumber(1e6), help="Times real speed; by default, full speed.")
+@overwrite_option
+def command(
+    out_path: Path,
+    profile: ProfileName | None,
+    study_path: Path | None,
+    subject: str | None,
+    seed: int,
+    speed: float | None,
+    force: bool,
+) -> None:
+    """Record a simulated session through the real recorder."""
+    if out_path.is_dir():
+        raise InputError(f"{out_path} is a folder. Give a file name.")
+    refuse_overwrite(out_path, force)
+    viewer: Viewer
+    if study_path and subject and not profile:
+        viewer = _playback(study_path, subject)
+    elif study_path or subject:
+        raise InputError("Give either --profile, or both --study and --subject.")
+    else:
+        viewer = load_profile(profile or "mdd")
+    session = run_unattended(
+        simulated_plan(viewer, VirtualClock(speed), out_path, seed=seed)
+    ).session
+    click.echo(f"Recorded {len(session.presentations)} simulated slides to {out_path}.")
+
+
+def _playback(study_path: Path, subject_id: str) -> Playback:
+    from gazescreen.cohorts.study import read_study
+
+    subjects = read_study(study_path).subjects
+    for subject in subjects:
+        if subject.id.casefold() == subject_id.strip().casefold():
+            return Playback(subject.scanpaths)
+    examples = ", ".join(each.id for each in subjects[:3])
+    raise InputError(f"{study_path} has no subject {subject_id}. Its ids look like {examples}.")

@@ -1,0 +1,41 @@
+import math
+
+import click
+
+from gazescreen.cli.options import PositiveNumber
+from gazescreen.gaze.samples import valid_gaze
+from gazescreen.station.home import existing_station
+from gazescreen.trackers.addresses import make_tracker
+from gazescreen.trackers.clock import RealClock
+from gazescreen.trackers.link import listen
+
+DAY_S = 86_400
+
+
+@click.command("stream")
+@click.option(
+    "--tracker",
+    "address",
+    required=True,
+    help="simulated, gazepoint://HOST:PORT, lsl://NAME or tobii://ADDRESS.",
+)
+@click.option("--seconds", required=True, type=PositiveNumber(DAY_S))
+def command(address: str, seconds: float) -> None:
+    """Print a tracker's gaze as CSV, in screen fractions; empty where it was lost."""
+    station, clock = existing_station(), RealClock()
+    channel_map = station.channel_map if station.tracker == address else None
+    tracker = make_tracker(address, clock, station.screen, channel_map=channel_map)
+    header = "time_s,left_x,left_y,right_x,right_y\n"
+    for samples in listen(tracker, clock, seconds):
+        lines = [
+            ",".join(
+                [
+                    f"{time_s:.6f}",
+                    *("" if math.isnan(each) else f"{each:.5f}" for each in gaze.flat),
+                ]
+            )
+            + "\n"
+            for time_s, gaze in zip(samples["time_s"], valid_gaze(samples), strict=True)
+        ]
+        click.echo(header + "".join(lines), nl=False)
+        header = ""

@@ -1,0 +1,124 @@
+"""A report's content, with no thought of how it is drawn. The view and the PDF both paint this."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gazescreen.analysis.session_gaze import SlideGaze
+from gazescreen.arrays import Floats
+from gazescreen.protocol.screen import Screen
+from gazescreen.protocol.slides import Protocol
+from gazescreen.screening.evidence import Range
+from gazescreen.screening.measures import Measure
+from gazescreen.storage.session import Result, Verdict
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str
+
+
+@dataclass(frozen=True)
+class Headline:
+    title: str
+    lines: Sequence[str]
+    verdict: Verdict | None = None
+
+
+@dataclass(frozen=True)
+class Scale:
+    probability: float
+    interval: tuple[float, float]
+    prevalence: float
+    verdict: Verdict | None
+    group_ranges: Mapping[str, Range]
+
+
+@dataclass(frozen=True)
+class Section:
+    """A title, with a line that says how to read what follows."""
+
+    title: str
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Points:
+    title: str
+    lines: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Facts:
+    title: str
+    rows: Sequence[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Beside:
+    left: "Block"
+    right: "Block"
+
+
+@dataclass(frozen=True)
+class MeasureRanges:
+    measures: Sequence[Measure]
+
+
+@dataclass(frozen=True, eq=False)
+class FaceHeat:
+    title: str
+    expression: str
+    xy: Floats
+    """In the face frame."""
+    duration_ms: Floats
+
+
+@dataclass(frozen=True)
+class HeatMaps:
+    faces: Sequence[FaceHeat]
+
+
+@dataclass(frozen=True)
+class Scanpaths:
+    """One row of slides."""
+
+    slides: Sequence[SlideGaze]
+    screen: Screen
+    protocol: Protocol
+
+
+@dataclass(frozen=True)
+class SlideResults:
+    probabilities: Mapping[int, float | None]
+    """None for a face slide that was not scored."""
+    prevalence: float
+
+
+Block = (
+    Notice
+    | Headline
+    | Scale
+    | Section
+    | Points
+    | Facts
+    | Beside
+    | MeasureRanges
+    | HeatMaps
+    | Scanpaths
+    | SlideResults
+)
+SCANPATHS_IN_A_ROW = 5
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    mark: str
+    """For every page of a session that is not a person's gaze."""
+    summary: Sequence[Block]
+    """The first screen, and the first page."""
+    details: Sequence[Block]
+    path: Path | None
+    unsaved_result: Result | None
+    """The result shown, if the session does not yet hold one that says the same."""

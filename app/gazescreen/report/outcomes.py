@@ -1,0 +1,47 @@
+"""How a workspace's past results compared with the diagnoses that were confirmed later."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gazescreen.storage.index import PatientRow
+from gazescreen.storage.patients import Diagnosis
+from gazescreen.storage.session import Verdict
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    counts: Counter[tuple[Diagnosis, Verdict | None]]
+    """Patients, by diagnosis and by the verdict that they were first given."""
+    blind: int
+    """How many of them were diagnosed with their results hidden."""
+
+    def sentences(self) -> str:
+        total = self.counts.total()
+        if not total:
+            return "No patient has both a real session and a confirmed diagnosis yet."
+        bd_right, bd_wrong = self.counts["BD", "leans_bd"], self.counts["BD", "leans_mdd"]
+        mdd_right, mdd_wrong = self.counts["MDD", "leans_mdd"], self.counts["MDD", "leans_bd"]
+        text = (
+            f"Among those given a verdict, it was right for {bd_right} of {bd_right + bd_wrong} "
+            f"with BD and {mdd_right} of {mdd_right + mdd_wrong} with MDD."
+        )
+        if self.blind < total:
+            text += (
+                f" {total - self.blind} of the {total} diagnoses could have been swayed by the "
+                "result, which would flatter this check."
+            )
+        return text
+
+
+def compare_with_diagnoses(patients: Sequence[PatientRow]) -> Outcomes:
+    """Each patient counts once, by their first verdict: a rescoring may have trained on them."""
+    counts: Counter[tuple[Diagnosis, Verdict | None]] = Counter()
+    blind = 0
+    for patient in patients:
+        real = [visit for visit in patient.visits if visit.scored and not visit.mark]
+        if patient.diagnosis and real:
+            verdicts = (visit.first_verdict for visit in real if visit.first_verdict)
+            counts[patient.diagnosis, next(verdicts, None)] += 1
+            blind += patient.blind
+    return Outcomes(counts, blind)

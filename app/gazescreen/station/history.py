@@ -1,0 +1,55 @@
+"""This station's validations over time, so that a worsening tracker shows."""
+
+import statistics
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import AwareDatetime, Field
+
+from gazescreen.records import Record
+from gazescreen.station.settings import station_path
+from gazescreen.storage.session import Session, now
+from gazescreen.storage.workspace import Workspace
+
+RECENT_COUNT = 5
+WORSENING_DEG = 0.25
+_SUFFIX = ".history.jsonl"
+
+
+class HistoryPoint(Record):
+    format_version: Literal[1] = 1
+    time: AwareDatetime = Field(default_factory=now)
+    tracker: str
+    mean_error_deg: float | None
+    face_bias_deg: float | None
+
+
+def add_to_history(workspace: Workspace, tracker: str, session: Session, since_s: float) -> None:
+    with workspace.locked():
+        for each in session.validations:
+            if each.purpose == "before" and each.time_s >= since_s:
+                HistoryPoint(
+                    tracker=tracker,
+                    mean_error_deg=each.mean_error_deg,
+                    face_bias_deg=each.face_bias_deg,
+                ).append_to(station_path(workspace, _SUFFIX))
+
+
+def read_history(workspace: Workspace, tracker: str) -> list[HistoryPoint]:
+    points = HistoryPoint.read_lines(station_path(workspace, _SUFFIX))
+    return [point for point in points if point.tracker == tracker]
+
+
+def worsening(history: Sequence[HistoryPoint]) -> str:
+    """A warning if the latest validations are clearly worse than the earlier ones."""
+    errors_deg = [point.mean_error_deg for point in history if point.mean_error_deg is not None]
+    if len(errors_deg) < 2 * RECENT_COUNT:
+        return ""
+    earlier_deg = statistics.median(errors_deg[:-RECENT_COUNT])
+    recent_deg = statistics.median(errors_deg[-RECENT_COUNT:])
+    if recent_deg - earlier_deg < WORSENING_DEG:
+        return ""
+    return (
+        f"The last {RECENT_COUNT} validations had a median error of {recent_deg:.2f}°, against "
+        f"{earlier_deg:.2f}° before. Check the tracker's mounting and the room's light."
+    )

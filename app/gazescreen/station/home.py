@@ -1,0 +1,47 @@
+"""Which workspace this account opens."""
+
+import os
+from pathlib import Path
+from typing import Literal
+
+from platformdirs import user_config_path, user_data_path
+
+from gazescreen.records import Record
+from gazescreen.station.settings import Station, load_station
+from gazescreen.storage.workspace import Workspace
+
+WORKSPACE_VARIABLE = "GAZESCREEN_WORKSPACE"
+
+
+class _Choice(Record):
+    format_version: Literal[1] = 1
+    workspace: Path
+
+
+def _choice_path() -> Path:
+    return user_config_path("gazescreen", appauthor=False) / "choice.json"
+
+
+def workspace_folder() -> tuple[Path, bool]:
+    """The folder, and whether it may be created. A chosen one that is missing may be unplugged."""
+    if folder := os.environ.get(WORKSPACE_VARIABLE):
+        return Path(folder), True
+    if _choice_path().exists():
+        return _Choice.read(_choice_path()).workspace, False
+    return user_data_path("gazescreen", appauthor=False) / "workspace", True
+
+
+def open_workspace() -> Workspace:
+    folder, may_create = workspace_folder()
+    is_new = not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
+    return Workspace.create(folder) if may_create and is_new else Workspace(folder)
+
+
+def remember_workspace(workspace: Workspace) -> None:
+    _Choice(workspace=workspace.folder).write(_choice_path())
+
+
+def existing_station() -> Station:
+    """This computer's settings, without making a workspace for a command that needs none."""
+    folder, _ = workspace_folder()
+    return load_station(Workspace(folder)) if Workspace.is_at(folder) else Station()

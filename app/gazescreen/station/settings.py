@@ -1,0 +1,158 @@
+"""This computer's set-up. It lives in the workspace, so that all of its users share it."""
+
+import platform
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+from pydantic import AwareDatetime, Field
+
+from gazescreen.errors import InputError
+from gazescreen.protocol.screen import Screen
+from gazescreen.protocol.slides import load_protocol
+from gazescreen.protocol.stimuli import (
+    Crop,
+    StimulusSet,
+    assemble,
+    practice_fillers,
+    practice_people,
+)
+from gazescreen.records import Record
+from gazescreen.storage.session import now
+from gazescreen.storage.workspace import STATIONS_FOLDER, Workspace
+from gazescreen.trackers.lsl_channels import ChannelMap
+
+DEFAULT_INSTRUCTIONS = (
+    "You will see some pictures, four at a time, for about nine minutes.\n\n"
+    "Look at them in any way you like. There is nothing to remember or to answer.\n\n"
+    "Please keep your head still."
+)
+MAX_ASPECT_MISMATCH = 0.04
+
+
+class Monitor(Record):
+    """What the system says of a connected monitor."""
+
+    name: str
+    model: str = ""
+    width_px: int
+    height_px: int
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.model}".strip() + f" ({self.width_px}×{self.height_px})"
+
+
+class Check(Record):
+    name: str
+    outcome: Literal["pass", "note", "fail"]
+    detail: str
+
+
+class Acceptance(Record):
+    time: AwareDatetime = Field(default_factory=now)
+    checks: tuple[Check, ...]
+
+
+class Images(Record):
+    """The technician has seen the regions over these faces, with this crop."""
+
+    kdef_folder: Path | None = None
+    crop: Crop = Field(default_factory=Crop)
+    filler_folder: Path | None = None
+    sha256: str = ""
+
+    def assemble(self) -> StimulusSet:
+        from gazescreen.protocol.photo_folders import choose_fillers, choose_kdef_faces
+
+        fillers = (
+            choose_fillers(self.filler_folder)[0] if self.filler_folder else practice_fillers()
+        )
+        if self.kdef_folder is None:
+            return assemble(load_protocol(), *practice_people(), fillers, crop=None)
+        faces = choose_kdef_faces(self.kdef_folder)
+        return assemble(load_protocol(), faces.women, faces.men, fillers, self.crop)
+
+    def load(self) -> StimulusSet:
+        stimuli = self.assemble()
+        if (self.kdef_folder or self.filler_folder) and stimuli.record.sha256 != self.sha256:
+            raise InputError("The images have changed since set-up. Confirm them again in Set-up.")
+        return stimuli
+
+
+class Station(Record):
+    format_version: Literal[1] = 1
+    monitor: Monitor | None = None
+    screen: Screen | None = None
+    tracker: str = ""
+    channel_map: ChannelMap | None = None
+    images: Images = Field(default_factory=Images)
+    instructions: str = Field(default=DEFAULT_INSTRUCTIONS, min_length=1, max_length=1000)
+    acceptance: Acceptance | None = None
+
+    def ready_screen(self, connected: Sequence[Monitor] | None) -> Screen:
+        """The screen, if it is still the one that was measured. None skips that comparison."""
+        if self.monitor is None or self.screen is None:
+            raise InputError("The patient's screen has not been chosen. Do that in Set-up.")
+        if connected is not None and self.monitor not in connected:
+            raise InputError(
+                f"The patient's screen, {self.monitor}, is unplugged or has changed. "
+                "Reconnect it, or confirm the new one in Set-up."
+            )
+        require_suitable(self.screen)
+        return self.screen
+
+    def ready_tracker(self) -> str:
+        if not self.tracker:
+            raise InputError("No tracker has been chosen. Do that in Set-up.")
+        return self.tracker
+
+
+def require_suitable(screen: Screen) -> None:
+    layout = load_protocol().layout
+    pixel_aspect = (screen.width_mm / screen.width_px) / (screen.height_mm / screen.height_px)
+    if abs(pixel_aspect - 1) > MAX_ASPECT_MISMATCH:
+        raise InputError(
+            "The width and height do not match the screen's pixels. Measure the lit area again, "
+            "and use the monitor's own resolution."
+        )
+    if not layout.fits(screen):
+        width_mm, height_mm = layout.needed_size_mm(screen.distance_mm)
+        raise InputError(
+            f"This screen is too small: at {screen.distance_mm / 10:.0f} cm the slides need "
+            f"{width_mm:.0f} × {height_mm:.0f} mm. Use a larger one, or a shorter distance."
+        )
+
+
+def station_path(workspace: Workspace, suffix: str = ".json") -> Path:
+    computer = re.sub(r"[^a-z0-9-]", "_", platform.node().split(".")[0].lower()) or "station"
+    return workspace.folder / STATIONS_FOLDER / f"{computer}{suffix}"
+
+
+def load_station(workspace: Workspace) -> Station:
+    path = station_path(workspace)
+    try:
+        return Station.read(path) if path.exists() else Station()
+    except InputError as error:
+        raise InputError(
+            f"The station's settings are damaged. {error} Go through Set-up."
+        ) from None
+
+
+def change_station(workspace: Workspace, **fields: object) -> Station:
+    """Damaged settings are put aside, not overwritten."""
+    with workspace.locked():
+        try:
+            before = load_station(workspace)
+        except InputError:
+            station_path(workspace).replace(
+                station_path(workspace, f".damaged-{now():%Y%m%d%H%M%S}")
+            )
+            before = Station()
+        after = before.changed(**fields)
+        hardware = ("monitor", "screen", "tracker", "channel_map")
+        if any(getattr(before, name) != getattr(after, name) for name in hardware):
+            after = after.changed(acceptance=None)
+        after.write(station_path(workspace))
+        workspace.audit("changed", subject=f"station: {', '.join(fields)}")
+    return after
