@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import click
 
@@ -9,6 +9,7 @@ from gazescreen.cohorts.cohort import FACES_TASK
 from gazescreen.errors import InputError
 from gazescreen.files import write_text
 from gazescreen.screening.cards import PAPER_MODEL_NAMES
+from gazescreen.screening.evidence import Labels
 
 
 @click.command("evaluate")
@@ -19,7 +20,8 @@ from gazescreen.screening.cards import PAPER_MODEL_NAMES
     multiple=True,
     default=["default"],
     show_default=True,
-    help="A model's name or folder. Repeat it to compare models; `paper` means the paper's nine.",
+    help="A model's name or folder. Repeat it to compare models; `paper` means the paper's nine, "
+    "and `duration-only` is the default's baseline.",
 )
 @click.option("--folds", type=int, help="Split subjects into this many folds. [default: one each]")
 @click.option(
@@ -29,7 +31,12 @@ from gazescreen.screening.cards import PAPER_MODEL_NAMES
     show_default=True,
     help="Give a fixation to the nearest face, or to the study file's ImId, as the paper did.",
 )
-@click.option("--shuffle-labels", is_flag=True, help="A check for leaks: expect an AUC near 0.5.")
+@click.option(
+    "--labels",
+    type=click.Choice(get_args(Labels)),
+    default="own",
+    help="Check for leaks: predict shuffled labels, or the study's batch among its MDD patients.",
+)
 @click.option("--robustness", is_flag=True, help="Also test calibration errors and verdicts.")
 def command(
     cohort_path: Path,
@@ -42,7 +49,7 @@ def command(
     models: tuple[str, ...],
     folds: int | None,
     assignment: Literal["nearest", "imid"],
-    shuffle_labels: bool,
+    labels: Labels,
     robustness: bool,
 ) -> None:
     """Cross-validate by subject; write predictions, statistics and plots.
@@ -59,15 +66,12 @@ def command(
     from gazescreen.training.jobs import FitStore
     from gazescreen.training.trainers import trainer_for
 
-    if shuffle_labels:
-        cohort = evaluation.shuffle_labels(cohort, seed)
+    cohort = evaluation.relabelled(cohort, labels, seed)
     names = [name for each in models for name in (PAPER_MODEL_NAMES if each == "paper" else [each])]
     trainers = {each.name: each for each in (trainer_for(name, cohort, seed) for name in names)}
     store = FitStore(cache or out / FITS_FOLDER, jobs)
     outcomes = [
-        evaluation.cross_validate(
-            trainer, store, folds, with_robustness=robustness, shuffled_labels=shuffle_labels
-        )
+        evaluation.cross_validate(trainer, store, folds, with_robustness=robustness, labels=labels)
         for trainer in trainers.values()
     ]
     for outcome in outcomes:

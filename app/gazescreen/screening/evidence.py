@@ -7,6 +7,8 @@ from numpy.typing import ArrayLike
 
 from gazescreen.records import Record
 
+Labels = Literal["own", "shuffled", "batch"]
+"""What was predicted: the group, or one of two checks that should give an AUC near 0.5."""
 Range = tuple[float, float, float]
 """The 10th percentile, the median and the 90th percentile."""
 
@@ -70,6 +72,7 @@ class Robustness(Record):
     shift: Movement
     gain: Movement
     duration: Movement
+    blinks: Movement
     flips_at_gate: int
     """Subjects who lean both ways, among the largest errors that the model admits."""
     verdicts: tuple[Verdicts, ...]
@@ -90,7 +93,8 @@ class Evaluation(Record):
     folds: int | None
     """None for leave one out."""
     seed: int
-    shuffled_labels: bool
+    source: str
+    labels: Labels
     auc: Auc
     balanced_accuracy: float
     sensitivity: float

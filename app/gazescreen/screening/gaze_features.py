@@ -76,6 +76,7 @@ def to_common_grain(measured: Sequences, noise_ms: Floats = _FIXED_DITHER_MS) ->
     steps = measured.steps.copy()
     rounded_ms = np.round((steps[..., 0] + noise_ms) / GRAIN_MS) * GRAIN_MS
     steps[..., 0] = np.log2(rounded_ms.clip(*_DURATION_RANGE_MS) / _TYPICAL_DURATION_MS)
+    steps[np.arange(MAX_FIXATIONS) >= measured.lengths[:, None]] = 0
     return Sequences(steps, measured.lengths)
 
 

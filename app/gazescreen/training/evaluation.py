@@ -11,7 +11,7 @@ from gazescreen.arrays import Bools, Floats, Ints
 from gazescreen.cohorts.cohort import Cohort, Subject
 from gazescreen.errors import InputError
 from gazescreen.screening.estimate import probability
-from gazescreen.screening.evidence import Candidate, Evaluation, range_of
+from gazescreen.screening.evidence import Candidate, Evaluation, Labels, range_of
 from gazescreen.screening.inference import Scorer
 from gazescreen.training import robustness, statistics
 from gazescreen.training.jobs import FitStore, one_core
@@ -32,7 +32,23 @@ class Outcome:
         return np.where(self.is_positive, self.probabilities, 1 - self.probabilities)
 
 
-def shuffle_labels(cohort: Cohort, seed: int) -> Cohort:
+def relabelled(cohort: Cohort, labels: Labels, seed: int) -> Cohort:
+    if labels == "own":
+        return cohort
+    return _shuffled(cohort, seed) if labels == "shuffled" else _batches_as_groups(cohort)
+
+
+def _batches_as_groups(cohort: Cohort) -> Cohort:
+    """Within one group, so that only the recording can tell the subjects apart."""
+    subjects = [each for each in cohort.subjects if each.group == cohort.negative]
+    batches = sorted({each.batch for each in subjects})
+    if len(batches) != 2:
+        raise InputError("--labels batch needs a group recorded in two batches, as in the study.")
+    moved = tuple(replace(each, group=each.batch, batch="") for each in subjects)
+    return replace(cohort, subjects=moved, positive=batches[1], negative=batches[0])
+
+
+def _shuffled(cohort: Cohort, seed: int) -> Cohort:
     subjects = cohort.compared
     order = np.random.default_rng([seed, len(subjects)]).permutation(len(subjects))
     shuffled = (replace(each, group=subjects[order[at]].group) for at, each in enumerate(subjects))
@@ -50,7 +66,7 @@ def cross_validate(
     folds: int | None = None,
     *,
     with_robustness: bool = False,
-    shuffled_labels: bool = False,
+    labels: Labels = "own",
 ) -> Outcome:
     """Leave one subject out at a time, unless `folds` is given."""
     data, subjects = trainer.data, trainer.cohort.compared
@@ -90,7 +106,8 @@ def cross_validate(
         cohort_digest=cohort_digest(trainer),
         folds=folds,
         seed=trainer.seed,
-        shuffled_labels=shuffled_labels,
+        source=trainer.cohort.source,
+        labels=labels,
         auc=statistics.auc(probabilities, is_positive),
         balanced_accuracy=(sensitivity + specificity) / 2,
         sensitivity=sensitivity,

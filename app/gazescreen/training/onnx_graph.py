@@ -29,6 +29,8 @@ class Member:
     """Input weights, recurrent weights and biases, with a row for each gate unit."""
     head: Singles
     intercept: float
+    is_mean: bool = False
+    """Whether the sum is divided by the number of fixations."""
 
 
 class _Graph:
@@ -59,6 +61,12 @@ class _Graph:
             inputs = steps, *map(self.constant, arrays), lengths
             steps = self.add("LSTM", *inputs, output=1, hidden_size=len(member.head))
         summary = self.add("ReduceSum", steps, self.constant(np.zeros(1, np.int64)), keepdims=0)
+        if member.is_mean:
+            counts = self.add("Cast", lengths, to=TensorProto.FLOAT)
+            counts = self.add("Unsqueeze", counts, self.constant(np.ones(1, np.int64)))
+            summary = self.add(
+                "Div", summary, self.add("Max", counts, self.constant(np.float32(1)))
+            )
         head = member.head[:, None], np.array([member.intercept], np.float32)
         return self.add("Gemm", summary, *map(self.constant, head))
 

@@ -18,7 +18,7 @@ from gazescreen.screening.inference import Scorer
 from gazescreen.screening.likelihood import to_probability
 from gazescreen.training.evaluation import cohort_digest
 from gazescreen.training.jobs import FitStore, one_core
-from gazescreen.training.trainers import Ensemble, Trainer
+from gazescreen.training.trainers import CALIBRATED_RECIPES, Ensemble, Trainer
 
 MAX_ONNX_DIFFERENCE = 1e-4
 
@@ -100,7 +100,7 @@ def _limits(trainer: Trainer, evidence: Evaluation | None) -> tuple[str, ...]:
             f"Group is confounded with setup. Only {shared.sum()} {cohort.positive} and "
             f"{(~shared).sum()} {cohort.negative} subjects were recorded on a setup that has both."
         )
-    if trainer.name == "default":
+    if trainer.name in CALIBRATED_RECIPES:
         limits.append("It reads durations, so fixations must be segmented as in its training data.")
     else:
         limits.append("It reads gaze position, so a small calibration error moves its result.")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gazescreen.cohorts.predictions import csv_text
 from gazescreen.files import write_text
-from gazescreen.screening.evidence import Auc, Confound, Evaluation
+from gazescreen.screening.evidence import Auc, Confound, Evaluation, LogLoss, Robustness
 from gazescreen.training.evaluation import Outcome
 from gazescreen.training.plots import plot_calibration, plot_roc
 from gazescreen.training.statistics import rank_sum
@@ -32,8 +32,10 @@ def describe(outcomes: Sequence[Outcome]) -> str:
     found = [each.evaluation for each in outcomes]
     first = found[0]
     method = f"{first.folds} folds" if first.folds else "Leave one out"
+    labels = "" if first.labels == "own" else f", {first.labels} labels"
     parts = [
-        f"{method}, seed {first.seed}{', labels shuffled' if first.shuffled_labels else ''}: "
+        f"Data: {first.source}.",
+        f"{method}, seed {first.seed}{labels}: "
         f"{first.auc.positives} positive and {first.auc.negatives} negative subjects. Pooled AUCs "
         "have modified Wald 95% intervals; those within a site or batch have score intervals.",
         _accuracy_table(found),
@@ -41,15 +43,24 @@ def describe(outcomes: Sequence[Outcome]) -> str:
     for name, confound in (("site", first.site), ("batch", first.batch)):
         if confound is not None:
             parts.append(_confound_note(name, confound))
+    if all(each.robustness for each in found):
+        parts.append(_robustness_table(found))
     if len(outcomes) > 1:
         parts.append("Rank-sum tests on the probability given to each subject's own group:")
         parts.append(_comparison_table(outcomes))
-    elif first.candidates:
+    elif len(first.candidates) > 1:
         rows = (
-            [each.name, str(each.times_chosen), _pooled(each.auc), _within(each.same_site_auc)]
+            [
+                each.name,
+                str(each.times_chosen),
+                _pooled(each.auc),
+                _within(each.same_site_auc),
+                _gain(each.log_loss),
+            ]
             for each in first.candidates
         )
-        parts.append(_table(["Candidate", "Folds that chose it", "AUC", "Within sites"], rows))
+        header = ["Candidate", "Folds that chose it", "AUC", "Within sites", "Log-loss gain"]
+        parts.append(_table(header, rows))
     return "\n\n".join(parts) + "\n"
 
 
@@ -67,6 +78,43 @@ def _accuracy_table(found: Sequence[Evaluation]) -> str:
         }
 
     return _table(list(cells(found[0])), (list(cells(each).values()) for each in found))
+
+
+def _robustness_table(found: Sequence[Evaluation]) -> str:
+    def cells(each: Evaluation, probed: Robustness) -> dict[str, str]:
+        movements = {
+            "0.5° shift": probed.shift,
+            "5% gain": probed.gain,
+            "33 ms on every duration": probed.duration,
+            "A blink every 4 s": probed.blinks,
+        }
+        return {
+            "Log-loss gain within sites": _gain(each.log_loss),
+            **{
+                f"{name}: probability; log-odds in SDs": (
+                    f"{moved.probability:.3f}; {moved.log_odds_in_sds:.2f}"
+                )
+                for name, moved in movements.items()
+            },
+            "Flips at the gate": str(probed.flips_at_gate),
+            **{
+                f"Verdicts at {given.error_deg}°: share; sensitivity; specificity": "; ".join(
+                    "none" if value is None else f"{value:.0%}"
+                    for value in (given.share, given.sensitivity, given.specificity)
+                )
+                for given in probed.verdicts
+            },
+        }
+
+    columns = [cells(each, each.robustness) for each in found if each.robustness]
+    rows = ([name, *(column[name] for column in columns)] for name in columns[0])
+    return _table(["", *(each.model for each in found)], rows)
+
+
+def _gain(loss: LogLoss | None) -> str:
+    if loss is None:
+        return "none"
+    return "{:.3f} [{:.3f}, {:.3f}]".format(loss.prevalence_alone - loss.model, *loss.gain_interval)
 
 
 def _confound_note(name: str, confound: Confound) -> str:

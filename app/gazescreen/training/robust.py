@@ -11,7 +11,7 @@ from gazescreen.arrays import Bools, Floats, Ints
 from gazescreen.screening.encoders import MAX_FIXATIONS, Sequences
 from gazescreen.screening.gaze_features import FEATURES, FIRST_SPATIAL, dither_ms, to_common_grain
 from gazescreen.screening.likelihood import ScoreDistribution
-from gazescreen.training.fitting import Fit, Weights, network_scores, restored, weights_of
+from gazescreen.training.fitting import Fit, Recipe, Weights, network_scores, restored, weights_of
 from gazescreen.training.layers import Adam, Dropout, Packed, RaggedLSTM, scaled
 from gazescreen.training.onnx_graph import Member
 from gazescreen.training.slides import EncodedCohort
@@ -108,9 +108,33 @@ def _disturbed(slides: Sequences, random: np.random.Generator) -> Sequences:
 
 
 @dataclass(frozen=True)
+class DurationRecipe:
+    """The baseline: a slide's mean log duration. Only its direction is learnt."""
+
+    def train(self, fit: Fit, random: np.random.Generator) -> Weights:
+        data = fit.data
+        means = data.subject_means(self._durations(data.sequences), data.owner)[fit.training]
+        is_positive = data.is_positive[fit.training]
+        is_longer = means[is_positive].mean() >= means[~is_positive].mean()
+        return {"sign": np.array([1 if is_longer else -1], np.float32)}
+
+    def scores(self, weights: Weights, slides: Sequences) -> Floats:
+        return self._durations(slides) * weights["sign"]
+
+    def member(self, weights: Weights) -> Member:
+        return Member(None, None, np.pad(weights["sign"], (0, len(FEATURES) - 1)), 0, is_mean=True)
+
+    @staticmethod
+    def _durations(slides: Sequences) -> Floats:
+        return np.asarray(
+            to_common_grain(slides).steps[..., 0].sum(axis=1) / slides.lengths.clip(1)
+        )
+
+
+@dataclass(frozen=True)
 class Candidate:
     name: str
-    recipe: RobustRecipe
+    recipe: Recipe
     shared_sites_only: bool
 
 
@@ -124,6 +148,7 @@ CANDIDATES = tuple(
     for sites in ("same setup", "all setups")
 )
 """Simplest first."""
+DURATION_BASELINE = Candidate("duration only", DurationRecipe(), shared_sites_only=True)
 
 
 def choose(scores: list[Floats], is_positive: Bools) -> int:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gazescreen.arrays import Bools, Floats
+from gazescreen.gaze.grain import STUDY_MIN_DURATION_MS
 from gazescreen.gaze.scanpath import Scanpath
 from gazescreen.screening.distortions import distortions_of_size, gains, shifts
 from gazescreen.screening.estimate import estimate, probability
@@ -18,16 +19,40 @@ Change = Callable[[Sequence[Scanpath]], Sequence[Scanpath]]
 ERRORS_DEG = (0.5, 1.0, 1.5)
 _DIRECTIONS = 8
 _SAMPLE_MS = 1000 / 30
+_BLINK_MS, _BLINK_EVERY_MS = 200, 4000
 
 
 def _lengthen(by_ms: float) -> Change:
     return lambda paths: [replace(each, duration_ms=each.duration_ms + by_ms) for each in paths]
 
 
+def _blink(first_ms: float) -> Change:
+    """Lose gaze at regular times, and cut the fixations as our own segmenter then would."""
+
+    def cut(path: Scanpath) -> Scanpath:
+        end_ms = path.onset_ms + path.duration_ms
+        blinks_ms = np.arange(first_ms, end_ms.max(initial=0), _BLINK_EVERY_MS)
+        onset_ms = np.maximum(path.onset_ms[:, None], np.r_[-np.inf, blinks_ms + _BLINK_MS])
+        duration_ms = np.minimum(end_ms[:, None], np.r_[blinks_ms, np.inf]) - onset_ms
+        kept = np.nonzero(
+            duration_ms >= np.minimum(STUDY_MIN_DURATION_MS, path.duration_ms)[:, None]
+        )
+        return replace(
+            path,
+            onset_ms=onset_ms[kept],
+            duration_ms=duration_ms[kept],
+            xy=path.xy[kept[0]],
+            face=path.face[kept[0]],
+        )
+
+    return lambda paths: [cut(each) for each in paths]
+
+
 _CHANGES: dict[str, Sequence[Change]] = {
     "shift": shifts(0.5, _DIRECTIONS),
     "gain": gains(0.05, 0.05),
     "duration": [_lengthen(-_SAMPLE_MS), _lengthen(_SAMPLE_MS)],
+    "blinks": [_blink(1000), _blink(3000)],
 }
 
 
@@ -86,6 +111,7 @@ def summarise(
         shift=movement("shift"),
         gain=movement("gain"),
         duration=movement("duration"),
+        blinks=movement("blinks"),
         flips_at_gate=sum(each.flips for each in probed),
         verdicts=tuple(verdicts(index) for index in range(len(ERRORS_DEG))),
     )

@@ -13,7 +13,7 @@ from gazescreen.arrays import Floats, Ints
 from gazescreen.cohorts.cohort import FACES_TASK, Cohort
 from gazescreen.errors import InputError
 from gazescreen.protocol.slides import load_protocol
-from gazescreen.screening.cards import MODEL_NAMES, ModelSettings
+from gazescreen.screening.cards import ModelSettings
 from gazescreen.screening.encoders import TOKEN_ENCODERS
 from gazescreen.screening.gaze_features import measure_fixations
 from gazescreen.screening.inference import load_model
@@ -22,7 +22,7 @@ from gazescreen.training.fitting import Fit, Recipe
 from gazescreen.training.jobs import FitStore
 from gazescreen.training.onnx_graph import to_onnx
 from gazescreen.training.paper import LogisticRecipe, PaperRecipe
-from gazescreen.training.robust import CANDIDATES, Candidate, choose
+from gazescreen.training.robust import CANDIDATES, DURATION_BASELINE, Candidate, choose
 from gazescreen.training.slides import EncodedCohort, inner_splits
 from gazescreen.training.statistics import best_threshold
 
@@ -37,6 +37,7 @@ PAPER_RECIPES: dict[str, PaperRecipe | LogisticRecipe] = {
     **{f"lstm-{name}": PaperRecipe(name) for name in ("semantic5", "semantic8", "grid3", "grid4")},
     **{f"logistic-{name}": LogisticRecipe(name) for name in ("semantic8", "grid4")},
 }
+CALIBRATED_RECIPES = {"default": CANDIDATES, "duration-only": (DURATION_BASELINE,)}
 
 
 @dataclass(frozen=True)
@@ -114,14 +115,15 @@ class PaperTrainer(Trainer):
         return Ensemble(inner if self._is_network else fits[-1:], settings), []
 
 
-class DefaultTrainer(Trainer):
+class CalibratedTrainer(Trainer):
     """Fits every candidate; chooses and calibrates on validation subjects at shared sites."""
 
-    def __init__(self, cohort: Cohort, seed: int) -> None:
-        super().__init__("default", cohort, EncodedCohort.of(cohort, measure_fixations), seed)
+    def __init__(self, name: str, cohort: Cohort, seed: int) -> None:
+        self._candidates = CALIBRATED_RECIPES[name]
+        super().__init__(name, cohort, EncodedCohort.of(cohort, measure_fixations), seed)
 
     def fits(self, subjects: Ints) -> list[Fit]:
-        return [fit for each in CANDIDATES for fit in self._candidate_fits(each, subjects)]
+        return [fit for each in self._candidates for fit in self._candidate_fits(each, subjects)]
 
     def ensembles(self, subjects: Ints, store: FitStore) -> tuple[Ensemble, list[Ensemble]]:
         shared = self.data.at_shared_sites(subjects)
@@ -129,7 +131,7 @@ class DefaultTrainer(Trainer):
         # A stated constant: a fold's own prevalence would give away the held-out label.
         prevalence = self.data.is_positive.mean()
         scores, ensembles = [], []
-        for candidate in CANDIDATES:
+        for candidate in self._candidates:
             fits = self._candidate_fits(candidate, subjects)
             scores.append(self._validation_scores(fits, store, as_probability=False)[shared])
             settings = self._settings(
@@ -151,7 +153,7 @@ class DefaultTrainer(Trainer):
         fits = self._inner_fits(candidate.recipe, pool, DEFAULT_INNER_FOLDS)
         if not all(len(self.data.at_shared_sites(fit.training)) for fit in fits):
             raise InputError(
-                "The default model needs both groups recorded at one site: at least 2 subjects of "
+                f"{self.name} needs both groups recorded at one site: at least 2 subjects of "
                 "each among those it trains on. Otherwise it cannot tell the group from the setup."
             )
         return fits
@@ -159,8 +161,9 @@ class DefaultTrainer(Trainer):
 
 def trainer_for(model: str, cohort: Cohort, seed: int) -> Trainer:
     """`model` is a name, or the folder of a model whose recipe is to be used again."""
-    name = model if model in MODEL_NAMES else load_model(model).card.name
-    if name not in MODEL_NAMES:
+    recipes = {*PAPER_RECIPES, *CALIBRATED_RECIPES}
+    name = model if model in recipes else load_model(model).card.name
+    if name not in recipes:
         raise InputError(f"This release has no recipe for a model named {name}.")
     if not cohort.positive:
         groups = ", ".join(sorted({each.group for each in cohort.subjects})[:10])
@@ -173,4 +176,4 @@ def trainer_for(model: str, cohort: Cohort, seed: int) -> Trainer:
                 f"The cohort {cause}: {group} has {count} subjects, and each of the two groups "
                 f"needs at least {MIN_GROUP_SUBJECTS}."
             )
-    return DefaultTrainer(cohort, seed) if name == "default" else PaperTrainer(name, cohort, seed)
+    return (PaperTrainer if name in PAPER_RECIPES else CalibratedTrainer)(name, cohort, seed)
