@@ -109,4 +109,7 @@ def _subjects(table: pl.DataFrame, path: Path) -> tuple[Subject, ...]:
     people = table.group_by("subject", maintain_order=True).agg(
         pl.col("group").first(), pl.col("site").unique().sort().str.join("+")
     )
-    return tuple(Subject(*row, tuple(scanpaths[row[0]])) for row in people.iter_rows())
+    return tuple(
+        Subject(name, group, site, tuple(scanpaths[name]))
+        for name, group, site in people.iter_rows()
+    )

@@ -4,6 +4,7 @@ Numba vectorises loops, but keeps an array of sums in memory. LLVM maps these va
 whatever vector registers the processor has. No index is checked here.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -12,6 +13,9 @@ from numba import extending, types
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _FAST = ("contract",)
+# Numba's own annotations count the typing context among a caller's arguments.
+_intrinsic: Callable[[Any], Callable[..., Any]] = extending.intrinsic
+_models: Any = extending.models
 
 
 class _LanesType(types.Type):
@@ -21,7 +25,7 @@ class _LanesType(types.Type):
 
 _lanes = _LanesType()
 extending.register_model(_LanesType)(
-    lambda manager, kind: extending.models.PrimitiveModel(manager, kind, _VECTOR)
+    lambda manager, kind: _models.PrimitiveModel(manager, kind, _VECTOR)
 )
 
 
@@ -30,12 +34,12 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.bitcast(builder.gep(array.data, [arguments[1]]), _VECTOR.as_pointer())
 
 
-@extending.intrinsic
+@_intrinsic
 def zeros(_typing: Any) -> Any:
     return _lanes(), lambda *_: ir.Constant(_VECTOR, None)
 
 
-@extending.intrinsic
+@_intrinsic
 def load(_typing: Any, array: Any, _start: Any) -> Any:
     """From a contiguous array of singles, taken as flat."""
 
@@ -45,7 +49,7 @@ def load(_typing: Any, array: Any, _start: Any) -> Any:
     return _lanes(array, types.intp), build
 
 
-@extending.intrinsic
+@_intrinsic
 def store(_typing: Any, array: Any, _start: Any, _value: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
@@ -53,7 +57,7 @@ def store(_typing: Any, array: Any, _start: Any, _value: Any) -> Any:
     return types.void(array, types.intp, _lanes), build
 
 
-@extending.intrinsic
+@_intrinsic
 def add_scaled(_typing: Any, _total: Any, _scale: Any, _value: Any) -> Any:
     """`total + scale * value`."""
 
@@ -67,7 +71,7 @@ def add_scaled(_typing: Any, _total: Any, _scale: Any, _value: Any) -> Any:
     return _lanes(_lanes, types.float32, _lanes), build
 
 
-@extending.intrinsic
+@_intrinsic
 def add_product(_typing: Any, _total: Any, _first: Any, _second: Any) -> Any:
     """`total + first * second`, lane by lane."""
 
@@ -78,7 +82,7 @@ def add_product(_typing: Any, _total: Any, _first: Any, _second: Any) -> Any:
     return _lanes(_lanes, _lanes, _lanes), build
 
 
-@extending.intrinsic
+@_intrinsic
 def sum_of(_typing: Any, _value: Any) -> Any:
     def build(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         value, count = arguments[0], LANES

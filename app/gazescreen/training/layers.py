@@ -57,22 +57,32 @@ def scaled(keep: Bits, scale: float = 2) -> Tensor:
     return torch.from_numpy(keep * np.float32(scale))
 
 
-class SparseProduct(torch.autograd.Function):
-    """`sparse @ weights + bias`. Zeros get no gradient, so they must be a ReLU's or dropout's."""
-
+class _SparseProduct(torch.autograd.Function):
     @staticmethod
     def forward(
         ctx: Any, values: Tensor, weights: Tensor, bias: Tensor, entries: Entries
     ) -> Tensor:
-        ctx.shape = values.shape
-        ctx.factors = entries, values.reshape(-1).numpy(), weights.contiguous().numpy()
-        return torch.from_numpy(sparse_forward(*ctx.factors, bias.numpy()))
+        ctx.shape, ctx.entries = values.shape, entries
+        ctx.values, ctx.weights = values.reshape(-1).numpy(), weights.contiguous().numpy()
+        return torch.from_numpy(sparse_forward(entries, ctx.values, ctx.weights, bias.numpy()))
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
         d_out = gradients[0].contiguous()
-        d_values, d_weights = map(torch.from_numpy, sparse_backward(*ctx.factors, d_out.numpy()))
+        d_values, d_weights = map(
+            torch.from_numpy, sparse_backward(ctx.entries, ctx.values, ctx.weights, d_out.numpy())
+        )
         return d_values.view(ctx.shape), d_weights, d_out.sum(dim=0), None
+
+
+def sparse_product(values: Tensor, weights: Tensor, bias: Tensor, entries: Entries) -> Tensor:
+    """`sparse @ weights + bias`. Zeros get no gradient, so they must be a ReLU's or dropout's."""
+    return _apply(_SparseProduct, values, weights, bias, entries)
+
+
+def _apply(function: Any, *arguments: object) -> Tensor:
+    result: Tensor = function.apply(*arguments)
+    return result
 
 
 class _Recurrence(torch.autograd.Function):
@@ -127,15 +137,10 @@ class RaggedLSTM(nn.Module):
         """With `rows`, steps that share features share one row, which is projected once."""
         if self._rectified_inputs:
             entries = non_zeros(features.detach().numpy())
-            terms = SparseProduct.apply(
-                features, self.project.weight.t(), self.project.bias, entries
-            )
+            terms = sparse_product(features, self.project.weight.t(), self.project.bias, entries)
         else:
             terms = self.project(features)
-        last: Tensor = _Recurrence.apply(
-            terms, self.recurrent, rows, batch, torch.is_grad_enabled()
-        )
-        return last
+        return _apply(_Recurrence, terms, self.recurrent, rows, batch, torch.is_grad_enabled())
 
     def arrays(self) -> tuple[Singles, Singles, Singles]:
         """Input weights, recurrent weights and biases, with a row for each gate unit."""

@@ -1,7 +1,7 @@
 """The paper's region LSTM and LRCN, arranged so that nothing is computed twice."""
 
 from functools import cache
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 import torch
@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from gazescreen.arrays import Ints
 from gazescreen.screening.encoders import GAUSSIAN_REACH_CELLS, MAP_CELLS, PEAK_CELLS
-from gazescreen.training.layers import Dropout, Packed, RaggedLSTM, SparseProduct, scaled
+from gazescreen.training.layers import Dropout, Packed, RaggedLSTM, scaled, sparse_product
 from gazescreen.training.products import STRIP, Bits, kept_patches
 
 UNITS = 128
@@ -85,13 +85,13 @@ def _convolve(maps: Tensor, layer: nn.Conv2d, dilation: int) -> Tensor:
     """`maps` has its channels last. After a ReLU, most of the canvas is zero."""
     side, channels = len(maps) - 2 * dilation, layer.in_channels
     if channels == 1:
-        return layer(maps.permute(2, 0, 1)).permute(1, 2, 0).contiguous()
+        return layer.forward(maps.permute(2, 0, 1)).permute(1, 2, 0).contiguous()
     entries = kept_patches(maps.detach().numpy(), *_windows(side, dilation, channels))
     weights, bias = (
         functional.pad(each, (0, STRIP - layer.out_channels))
         for each in (layer.weight.permute(2, 3, 1, 0).flatten(0, 2), layer.get_parameter("bias"))
     )
-    out: Tensor = SparseProduct.apply(maps, weights, bias, entries)
+    out = sparse_product(maps, weights, bias, entries)
     return out[:, : layer.out_channels].contiguous().view(side, side, -1)
 
 
@@ -132,7 +132,7 @@ class LRCN(TokenNetwork):
         """The CNN's channels for each vertical and horizontal offset from the peak."""
         maps = self._canvas
         for index, convolution in enumerate(self.convolutions):
-            maps = _convolve(maps, convolution, 2**index)[None].permute(0, 3, 1, 2)
+            maps = _convolve(maps, cast(nn.Conv2d, convolution), 2**index)[None].permute(0, 3, 1, 2)
             maps = functional.max_pool2d(maps, 2, stride=1, dilation=2**index).relu()
             maps = maps[0].permute(1, 2, 0).contiguous()
         return maps
@@ -143,7 +143,7 @@ class LRCN(TokenNetwork):
         entries = kept_patches(
             table.detach().numpy(), self._places[row], self._places[column], keep
         )
-        pieces: Tensor = SparseProduct.apply(table, self.maxout_weights, self.maxout_bias, entries)
+        pieces = sparse_product(table, self.maxout_weights, self.maxout_bias, entries)
         first, second = pieces.chunk(2, dim=1)
         return first + functional.relu(second - first)  # torch.maximum's gradient is far slower
 

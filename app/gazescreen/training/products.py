@@ -178,7 +178,7 @@ def sparse_backward(
             line, end = column * width, np.intp(starts[column + 1])
             for first in range(np.intp(starts[column]), end, 2):
                 # An odd entry is paired with itself, at no weight.
-                second = min(first + 1, end - 1)
+                second = first + 1 if first + 1 < end else first
                 paired = np.float32(second - first)
                 value_a, value_b = values[sources[first]], values[sources[second]] * paired
                 row_a, row_b = rows[first] * width, rows[second] * width

@@ -1,0 +1,57 @@
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gazescreen.cli.import_file import reading_progress
+from gazescreen.cli.options import PATH
+from gazescreen.exchange.geometry import Geometry
+from gazescreen.storage.session_file import SESSION_SUFFIX, is_hdf5, read_session
+
+
+@click.command("info")
+@click.argument("path", metavar="FILE", type=PATH)
+@click.option("--json", "as_json", is_flag=True, help="Print an object.")
+def command(path: Path, as_json: bool) -> None:
+    """Describe a session, or any file that can be imported."""
+    is_session = path.suffix == SESSION_SUFFIX or (path.is_file() and is_hdf5(path))
+    facts = _session_facts(path) if is_session else _file_facts(path)
+    facts |= facts.pop("geometry")
+    facts["simulated"] = facts["origin"] == "simulated"
+    if as_json:
+        click.echo(json.dumps(facts, indent=2))
+        return
+    for name, value in facts.items():
+        if isinstance(value, tuple | list):
+            value = (" × " if name.startswith("size") else ", ").join(map(str, value))
+        if value != "" and name != "simulated":
+            click.echo(f"{name + ':':<13}{'not given' if value is None else value}")
+
+
+def _session_facts(path: Path) -> dict[str, Any]:
+    session = read_session(path)
+    header, time_s = session.header, session.samples["time_s"]
+    return {
+        "format": "gazescreen session",
+        "mark": header.mark,
+        "samples": len(time_s),
+        "rate_hz": header.tracker.rate_hz,
+        "eyes": header.tracker.eyes,
+        "duration_s": round(float(time_s[-1] - time_s[0]), 6) if len(time_s) else 0,
+        "trials": len(session.presentations),
+        "origin": header.origin,
+        "started": header.started.isoformat(),
+        "tracker": header.tracker.name,
+        "protocol": header.protocol.name if header.protocol else None,
+        "validations": len(session.validations),
+        "geometry": asdict(Geometry.of(header.screen)),
+    }
+
+
+def _file_facts(path: Path) -> dict[str, Any]:
+    from gazescreen.exchange.importing import summarise_file
+
+    with reading_progress() as progress:
+        return asdict(summarise_file(path, progress))

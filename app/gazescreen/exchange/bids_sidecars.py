@@ -1,0 +1,129 @@
+"""The JSON files beside a BIDS recording."""
+
+import json
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from gazescreen.calibration.attempts import Attempt
+from gazescreen.calibration.validation import Validation
+from gazescreen.errors import InputError
+from gazescreen.exchange.geometry import Geometry
+from gazescreen.files import require_file
+from gazescreen.records import MAX_RECORD_BYTES, Record, first_problem
+from gazescreen.storage.session import ClinicalDetails, Event, Header, Presentation, Session
+
+DESCRIPTION_FILE = "dataset_description.json"
+SESSION_KEY = "GazescreenSession"
+_FOLDERS_BELOW_ROOT = 3
+
+
+class ExportedSession(Record):
+    """What BIDS has no place for. It holds no result and no free text."""
+
+    format_version: Literal[1] = 1
+    header: Header
+    presentations: list[Presentation]
+    attempts: list[Attempt]
+    validations: list[Validation]
+    events: list[Event]
+
+    @model_validator(mode="after")
+    def _slides_exist(self) -> Self:
+        protocol = self.header.protocol
+        if protocol and any(each.slide > len(protocol.slides) for each in self.presentations):
+            raise ValueError("it shows a slide that its protocol lacks")
+        return self
+
+    @classmethod
+    def of(cls, session: Session) -> Self:
+        return cls(
+            header=session.header.changed(details=ClinicalDetails()),
+            presentations=session.presentations,
+            attempts=session.attempts,
+            validations=session.validations,
+            events=[each.changed(detail="") for each in session.events if each.kind != "message"],
+        )
+
+    def session(self) -> Session:
+        return Session(**{name: value for name, value in self if name != "format_version"})
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False, defer_build=True)
+
+
+class Column(_Part):
+    Units: str = ""
+    Description: str = ""
+
+
+class Display(_Part):
+    ScreenDistance: float | tuple[float, float, float] | Literal["n/a"] = "n/a"
+    ScreenOrigin: tuple[str, str] | None = None
+    ScreenResolution: tuple[int, int] | Literal["n/a"] = "n/a"
+    ScreenSize: tuple[float, float] | Literal["n/a"] = "n/a"
+
+    @property
+    def geometry(self) -> Geometry:
+        size_m, distance_m = self.ScreenSize, self.ScreenDistance
+        return Geometry(
+            None if self.ScreenResolution == "n/a" else self.ScreenResolution,
+            None if size_m == "n/a" else (round(1000 * size_m[0], 6), round(1000 * size_m[1], 6)),
+            round(1000 * distance_m, 6) if isinstance(distance_m, float) else None,
+        )
+
+
+class Sidecar(_Part):
+    SamplingFrequency: float = Field(gt=0)
+    StartTime: float
+    Columns: list[str] = Field(max_length=1000)
+    RecordedEye: Literal["left", "right", "cyclopean"]
+    SampleCoordinateSystem: Literal["gaze-on-screen"]
+    timestamp: Column = Field(default_factory=Column)
+    x_coordinate: Column
+    y_coordinate: Column
+    pupil_size: Column = Field(default_factory=Column)
+    StimulusPresentation: Display = Field(default_factory=Display)
+    GazescreenSession: ExportedSession | None = None
+
+
+def read_sidecar(physio_path: Path) -> Sidecar | None:
+    """Merged with its task's events sidecar; None if the recording is not of gaze."""
+    fields = inherited(physio_path, "physio")
+    if fields.get("PhysioType") != "eyetrack":
+        return None
+    try:
+        return Sidecar.model_validate(inherited(physio_path, "events") | fields)
+    except ValidationError as error:
+        raise InputError(
+            f"The sidecar of {physio_path} cannot be used: {first_problem(error)}"
+        ) from None
+
+
+def entities(path: Path) -> set[str]:
+    return set(path.name.split("_")[:-1])
+
+
+def applicable(data_path: Path, ending: str) -> list[Path]:
+    """By the inheritance principle: from the most general file to the most particular."""
+    folders = list(data_path.absolute().parents[: _FOLDERS_BELOW_ROOT + 1])
+    depth = next((at for at, each in enumerate(folders) if (each / DESCRIPTION_FILE).exists()), 0)
+    return [
+        path
+        for folder in folders[depth::-1]
+        for path in sorted(folder.glob(f"*{ending}"), key=lambda each: len(entities(each)))
+        if path.name.rpartition("_")[2] == ending and entities(path) <= entities(data_path)
+    ]
+
+
+def inherited(data_path: Path, suffix: str) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for path in applicable(data_path, f"{suffix}.json"):
+        require_file(path, MAX_RECORD_BYTES)
+        try:
+            fields |= dict(json.loads(path.read_bytes()))
+        except (ValueError, TypeError, RecursionError) as error:
+            raise InputError(f"{path} is not a JSON object: {error}.") from None
+    return fields

@@ -1,0 +1,78 @@
+"""What every reader gives: samples in chunks, and the facts that it finds along the way.
+
+A chunk has `line` and `time_s`, on the file's own clock. For each of `SIDES` it may have
+`left_x`, `left_y`, `left_valid` and `left_pupil`; combined gaze takes the left's place. It may
+also have `label`, the name of what was on the screen.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import polars as pl
+
+from gazescreen.errors import InputError
+from gazescreen.exchange.geometry import Geometry
+from gazescreen.files import MEGABYTE
+from gazescreen.gaze.samples import Eye
+from gazescreen.storage.session import Session
+from gazescreen.trackers.tracker import Origin
+
+MAX_FILE_BYTES = 4000 * MEGABYTE
+MAX_SAMPLES = 20_000_000
+MAX_MARKS = 200_000
+"""Of messages, and of trials."""
+SIDES: tuple[Eye, Eye] = ("left", "right")
+
+Chunks = Iterator[pl.DataFrame]
+Progress = Callable[[float], None]
+GazeUnit = Literal["px", "fraction", "deg"]
+
+
+class Trial(NamedTuple):
+    onset_s: float
+    offset_s: float | None
+    """None if it lasted until the next one."""
+    label: str
+
+
+class CheckedPoint(NamedTuple):
+    """One eye's result at one target of the tracker's own validation."""
+
+    time_s: float
+    eye: str
+    target_px: tuple[float, float]
+    error_deg: float
+    offset_px: tuple[float, float]
+    calibration: int
+    """How many calibrations the file had recorded by then."""
+
+
+@dataclass
+class Source:
+    """A reader sets the geometry, the unit and the eyes before its first chunk."""
+
+    path: Path
+    progress: Progress = lambda _share: None
+    format: str = ""
+    unit: GazeUnit = "px"
+    eyes: tuple[Eye, ...] = SIDES
+    geometry: Geometry = field(default_factory=Geometry)
+    origin: Origin = "imported"
+    pupil_unit: str = "mm"
+    rate_hz: float | None = None
+    zero_s: float | None = None
+    """Where the session's clock starts on the file's; by default, at the first sample."""
+    trials: list[Trial] = field(default_factory=list)
+    messages: list[tuple[float, str]] = field(default_factory=list)
+    checked_points: list[CheckedPoint] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list)
+    exported: Session | None = None
+    """All but the samples and results, if gazescreen wrote the file."""
+
+    def refuse(self, cause: str, line: int | None = None) -> InputError:
+        return InputError(f"{self.path}, line {line}: {cause}" if line else f"{self.path} {cause}")
+
+    def note_cut_off(self) -> None:
+        self.cautions.append("The last row was cut off, and is left out.")
