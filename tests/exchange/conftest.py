@@ -1,0 +1,16 @@
+import pytest
+
+from gazescreen.exchange.importing import import_recording
+from support.foreign_files import SCREEN
+
+
+@pytest.fixture
+def imported(tmp_path):
+    """Import some text as a file."""
+
+    def run(text, screen=SCREEN, **options):
+        path = tmp_path / "recording.txt"
+        path.write_bytes(text.encode())
+        return import_recording(path, screen=screen, **options)
+
+    return run

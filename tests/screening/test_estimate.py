@@ -1,0 +1,70 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from gazescreen.errors import InputError
+from gazescreen.screening.estimate import estimate
+from gazescreen.screening.inference import load_model
+from gazescreen.screening.likelihood import ScoreDistribution, to_log_odds, to_probability
+from support.cohorts import scanpaths
+
+
+def test_the_paper_averages_probabilities_over_slides_and_networks():
+    model, paths = load_model("lrcn"), scanpaths()
+    expected = to_probability(model.slide_scores(paths)).mean()
+    assert estimate(model, paths, error_deg=0).probability == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("duration_ms", [220, 350, 550])
+def test_the_verdict_follows_the_interval_at_any_prevalence(duration_ms):
+    model, paths = load_model("default"), scanpaths(duration_ms)
+    rare, common = (estimate(model, paths, error_deg=0.5, prevalence=p) for p in (0.1, 0.5))
+    assert to_log_odds(common.probability) - to_log_odds(rare.probability) == pytest.approx(
+        np.log(9)
+    )
+    for found in (rare, common):
+        low, high = found.interval
+        assert low <= found.probability <= high
+        assert (found.verdict == "leans_bd") == (low > found.prevalence)
+        assert (found.verdict == "leans_mdd") == (high < found.prevalence)
+    assert estimate(model, paths, error_deg=0.5, prevalence=0.1) == rare
+
+
+def test_calibration_error_and_fewer_slides_widen_the_interval():
+    model, paths = load_model("lrcn"), scanpaths()
+
+    def width(paths, error_deg):
+        return np.ptp(estimate(model, paths, error_deg=error_deg).interval)
+
+    assert width(paths, 0) < width(paths, 0.5) < width(paths, 1)
+    assert width(paths * 4, 0) < width(paths, 0)
+
+
+def test_few_patients_earn_little_confidence():
+    def ratio(positives):
+        fit = ScoreDistribution(
+            positives=positives, negatives=47, negative_mean=0, sd=1, separation=2
+        )
+        return fit.log_ratio(np.array([-50, 2, 50]))
+
+    np.testing.assert_allclose(np.exp(ratio(5)[[0, 2]]), [1 / 6, 48])
+    assert ratio(5)[1] < ratio(500)[1]
+
+
+@pytest.mark.parametrize(
+    ("paths", "prevalence"), [([], None), (scanpaths(), 1), (scanpaths(), np.nan)]
+)
+def test_nonsense_is_refused(paths, prevalence):
+    with pytest.raises(InputError):
+        estimate(load_model("default"), paths, error_deg=0, prevalence=prevalence)
+
+
+def test_scoring_loads_no_heavy_library():
+    code = (
+        "import sys; from gazescreen.screening import assessment, inference;"
+        "inference.load_model('default');"
+        "print({'torch', 'sklearn', 'polars', 'scipy.stats', 'numba'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+
+from gazescreen.cohorts.study import read_study
+from gazescreen.gaze.scanpath import Scanpath
+from gazescreen.screening.measures import describe
+from gazescreen.screening.reference import load_reference
+from gazescreen.screening.resemblance import unlike_training
+from gazescreen.training.reference import summarise_study
+from support.cohorts import scanpaths
+
+
+def test_measures_of_one_slide():
+    xy = np.array([[0.2, 0.35], [0.5, 0.75], [0.5, 0.5], [1.5, 0.5]])
+    path = Scanpath(
+        "6", np.arange(4.0), np.array([100.0, 200, 300, 400]), xy, np.array([0, 0, 1, 0]), "HSSH"
+    )
+    found = describe([path])
+    assert {each.name: each.value for each in found} == pytest.approx(
+        {
+            "sad_share": 30,
+            "happy_share": 30,
+            "eyes_share": 10,
+            "nose_share": 30,
+            "mouth_share": 20,
+            "fixations": 4,
+            "duration_ms": 250,
+            "glances": 3,
+        }
+    )
+    assert all(set(each.ranges) == {"MDD", "control", "BD"} for each in found)
+    assert describe([]) == []
+
+
+@pytest.mark.parametrize(
+    ("paths", "finding"),
+    [
+        (scanpaths(duration_ms=3000, count=3), "median fixation"),
+        (scanpaths(faces=1), "1.0 of the 4 faces"),
+        (scanpaths(centre=(1.3, 0.5)), "on the faces"),
+        (scanpaths(duration_ms=160, count=55), "55.0 fixations"),
+        ([], "No fixation"),
+    ],
+)
+def test_gaze_unlike_the_studys_is_named(paths, finding):
+    assert finding in " ".join(unlike_training(paths))
+    assert unlike_training(scanpaths()) == []
+
+
+def test_the_reference_is_the_studys_and_admits_its_controls(data_folder):
+    study = read_study(data_folder / "study/vsb_data.csv")
+    assert summarise_study(study) == load_reference()
+    assert not any(unlike_training(each.scanpaths) for each in study.subjects)

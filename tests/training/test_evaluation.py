@@ -1,0 +1,111 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from gazescreen.cohorts import read_cohort
+from gazescreen.errors import InputError
+from gazescreen.screening.inference import load_model
+from gazescreen.training import paper, robust
+from gazescreen.training.evaluation import cross_validate, relabelled
+from gazescreen.training.fitting import Fit
+from gazescreen.training.jobs import FitStore
+from gazescreen.training.release import train_model
+from gazescreen.training.slides import outer_splits
+from gazescreen.training.trainers import CALIBRATED_RECIPES, PAPER_RECIPES, trainer_for
+from support.cohorts import table_text
+
+
+@pytest.fixture(autouse=True)
+def _short_fits(monkeypatch):
+    monkeypatch.setattr(paper, "MAX_EPOCHS", 4)
+    monkeypatch.setattr(robust, "MIN_STEPS", 15)
+
+
+@pytest.fixture
+def cohort(tmp_path):
+    (tmp_path / "cohort.csv").write_text(table_text())
+    return read_cohort(tmp_path / "cohort.csv", "patient")
+
+
+@pytest.fixture
+def store(tmp_path):
+    return FitStore(tmp_path / "fits", jobs=1)
+
+
+@pytest.mark.parametrize("name", [*PAPER_RECIPES, *CALIBRATED_RECIPES])
+def test_every_recipe_exports_what_it_trained(name, cohort, store, tmp_path):
+    train_model(trainer_for(name, cohort, 0), store, tmp_path / "model")
+    card = load_model(tmp_path / "model").card
+    assert (card.name, card.positive) == (name, "patient")
+    assert card.onnx_difference < 1e-5
+
+
+@pytest.mark.parametrize("name", ["default", "duration-only", "lstm-grid3", "logistic-grid4"])
+def test_a_plain_difference_is_learnt(name, cohort, store):
+    assert cross_validate(trainer_for(name, cohort, 0), store, folds=2).evaluation.auc.value > 0.9
+
+
+@pytest.mark.parametrize("name", ["default", "lstm-grid3", "logistic-grid4"])
+def test_nothing_of_a_held_out_subject_reaches_their_model(name, cohort, store):
+    """Another subject's gaze takes the place of the held-out one's, and the file is the same."""
+    other = replace(cohort.subjects[0], scanpaths=cohort.subjects[1].scanpaths[:2])
+    files = []
+    for each in (cohort, replace(cohort, subjects=(other, *cohort.subjects[1:]))):
+        trainer = trainer_for(name, each, 0)
+        training, held_out = outer_splits(trainer.data, None, 0)[0]
+        assert held_out.tolist() == [0]
+        assert not any(0 in fit.training or 0 in fit.validation for fit in trainer.fits(training))
+        files.append(trainer.ensembles(training, store)[0].onnx_file(store))
+    assert files[0] == files[1]
+
+
+def test_a_killed_run_resumes_to_the_same_result(cohort, store, monkeypatch):
+    trainer = trainer_for("lstm-grid3", cohort, 0)
+    expected = cross_validate(trainer, store, folds=2).probabilities
+    lost, damaged, *_ = store.folder.iterdir()
+    lost.unlink()
+    damaged.write_bytes(damaged.read_bytes()[:100])
+    runs, run = [], Fit.run
+    monkeypatch.setattr(Fit, "run", lambda fit: runs.append(fit) or run(fit))
+    np.testing.assert_array_equal(cross_validate(trainer, store, folds=2).probabilities, expected)
+    assert len(runs) == 2
+
+
+def test_training_stops_after_its_patience_with_the_best_weights(cohort, monkeypatch):
+    epochs = []
+
+    def run_one(self):
+        epochs.append(None)
+        self._network.head.bias.data[0] = len(epochs)
+        return abs(len(epochs) - 3)
+
+    monkeypatch.setattr(paper, "MAX_EPOCHS", 1000)
+    monkeypatch.setattr(paper.Epochs, "run_one", run_one)
+    trainer = trainer_for("lstm-grid3", cohort, 0)
+    assert trainer.fits(trainer.data.everyone)[0].run()["head.bias"][0] == 3
+    assert len(epochs) == 33
+
+
+def test_the_simplest_candidate_wins_unless_clearly_beaten():
+    random, is_positive = np.random.default_rng(0), np.arange(52) < 5
+    noise, other = random.normal(size=(2, 52))
+    assert (
+        robust.choose([noise + is_positive, noise + 0.3 * other + 1.1 * is_positive], is_positive)
+        == 0
+    )
+    assert robust.choose([noise + is_positive, noise + 3 * is_positive], is_positive) == 1
+
+
+def test_default_refuses_groups_that_share_no_site(tmp_path, store):
+    (tmp_path / "sites.csv").write_text(table_text(sites=lambda subject: subject % 2))
+    trainer = trainer_for("default", read_cohort(tmp_path / "sites.csv", "patient"), 0)
+    with pytest.raises(InputError, match="both groups recorded at one site"):
+        cross_validate(trainer, store, folds=2)
+
+
+def test_evidence_from_other_labels_cannot_go_on_a_card(cohort, store, tmp_path):
+    shuffled = trainer_for("logistic-grid4", relabelled(cohort, "shuffled", 0), 0)
+    evidence = cross_validate(shuffled, store, folds=2, labels="shuffled").evaluation
+    with pytest.raises(InputError, match="not of logistic-grid4 on this cohort"):
+        train_model(trainer_for("logistic-grid4", cohort, 0), store, tmp_path / "model", evidence)
