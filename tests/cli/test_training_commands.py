@@ -65,15 +65,3 @@ def test_bad_requests_get_one_message(table, tmp_path, text, options, cause):
 def test_predict_scores_every_subject_of_the_study(data_folder):
     lines = run("predict", data_folder / "study/vsb_data.csv").stdout.splitlines()
     assert (lines[0], len(lines)) == ("subject,group,probability,verdict", 100)
-
-
-def test_robustness_shows_that_only_positions_move_with_an_offset(data_folder, tmp_path):
-    models = ["--model", "duration-only", "--model", "logistic-semantic8"]
-    study = data_folder / "study/vsb_data.csv"
-    run("evaluate", study, *models, "--folds", 2, "--jobs", 1, "--robustness", "--out", tmp_path)
-    duration, regions = (
-        json.loads((tmp_path / name / "statistics.json").read_text("utf-8"))["robustness"]
-        for name in models[1::2]
-    )
-    assert duration["shift"]["probability"] == regions["duration"]["probability"] == 0
-    assert min(regions["shift"]["probability"], duration["blinks"]["probability"]) > 0.01

@@ -134,6 +134,7 @@ def test_a_damaged_file_gives_ordered_samples_or_a_message(imported, text, edits
         (plain_text() + "5,1,1\n", "line 62: time runs backwards"),
         (plain_text() + "5000,1,1,1\n", "line 62: more cells"),
         (plain_text() + "5000,abc,1\n", "line 62: x_px is 'abc'"),
+        (gazepoint_text() + "Total,7.6,1,10,30,38,\n", "line 42: a validity"),
         (plain_text(0), "no gaze samples"),
         (
             studio_text() + studio_text().split("\n", 1)[1].replace("P1", "P2"),

@@ -4,22 +4,26 @@ import numpy as np
 import pytest
 
 from gazescreen.cohorts import read_cohort
+from gazescreen.cohorts.cohort import Cohort, Subject
 from gazescreen.errors import InputError
 from gazescreen.screening.inference import load_model
 from gazescreen.training import paper, robust
 from gazescreen.training.evaluation import cross_validate, relabelled
 from gazescreen.training.fitting import Fit
-from gazescreen.training.jobs import FitStore
+from gazescreen.training.jobs import FitStore, one_core
 from gazescreen.training.release import train_model
+from gazescreen.training.results import describe
 from gazescreen.training.slides import outer_splits
 from gazescreen.training.trainers import CALIBRATED_RECIPES, PAPER_RECIPES, trainer_for
-from support.cohorts import table_text
+from support.cohorts import scanpaths, table_text
 
 
 @pytest.fixture(autouse=True)
 def _short_fits(monkeypatch):
     monkeypatch.setattr(paper, "MAX_EPOCHS", 4)
     monkeypatch.setattr(robust, "MIN_STEPS", 15)
+    with one_core():
+        yield
 
 
 @pytest.fixture
@@ -109,3 +113,20 @@ def test_evidence_from_other_labels_cannot_go_on_a_card(cohort, store, tmp_path)
     evidence = cross_validate(shuffled, store, folds=2, labels="shuffled").evaluation
     with pytest.raises(InputError, match="not of logistic-grid4 on this cohort"):
         train_model(trainer_for("logistic-grid4", cohort, 0), store, tmp_path / "model", evidence)
+
+
+def test_robustness_shows_which_errors_move_which_model(store):
+    subjects = tuple(
+        Subject(str(seed), group, "", tuple(scanpaths(duration_ms, centre=(0.5, y), seed=seed)[:3]))
+        for seed, (group, duration_ms, y) in enumerate([("BD", 400, 0.55), ("D", 350, 0.5)] * 4)
+    )
+    outcomes = [
+        cross_validate(
+            trainer_for(name, Cohort(subjects, "BD", "D"), 0), store, 2, with_robustness=True
+        )
+        for name in ("duration-only", "logistic-semantic8")
+    ]
+    duration, regions = (each.evaluation.robustness for each in outcomes)
+    assert duration.shift.probability == regions.duration.probability == 0
+    assert min(regions.shift.probability, duration.blinks.probability) > 0.01
+    assert "| Flips at the gate | 0 |" in describe(outcomes)

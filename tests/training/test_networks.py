@@ -6,10 +6,17 @@ import torch
 
 from benchmarks.literal_lrcn import LiteralLRCN, saliency_maps
 from gazescreen.screening.encoders import MAX_FIXATIONS, TOKEN_ENCODERS, pad
+from gazescreen.training.jobs import one_core
 from gazescreen.training.layers import Adam, Dropout, Packed
 from gazescreen.training.networks import LRCN, RegionLSTM
 
 LENGTHS = np.array([3, 35, 1, 12, 12, 7, 20, 9])
+
+
+@pytest.fixture(autouse=True)
+def _one_core():
+    with one_core():
+        yield
 
 
 class RecordedDropout(Dropout):

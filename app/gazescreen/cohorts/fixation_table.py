@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 import polars as pl
@@ -34,7 +35,8 @@ def read_fixation_table(path: Path, positive: str | None = None) -> Cohort:
     if positive is not None:
         require_filled(table, ("group",), path)
     table = table.with_columns(pl.col("group").fill_null(""))
-    table = table.with_columns(_first_spelling("group"), _first_spelling("site"))
+    table = table.with_columns(pl.col(pl.String).str.normalize("NFKC"))
+    table = table.with_columns(map(_first_spelling, ("group", "site", "trial")))
     _check_subjects(table, path)
     _check_units(table, path)
     groups = ("", "") if positive is None else _two_groups(table, positive, path)
@@ -90,8 +92,9 @@ def _two_groups(table: pl.DataFrame, positive: str, path: Path) -> tuple[str, st
     if len(groups) != 2:
         count = "only one group" if len(groups) == 1 else f"{len(groups)} groups"
         raise InputError(f"{path} has {count} ({names}). Two groups are needed.")
-    first, second = sorted(groups, key=lambda group: group.lower() != positive.strip().lower())
-    if first.lower() != positive.strip().lower():
+    wanted = normalize("NFKC", positive).strip().lower()
+    first, second = sorted(groups, key=lambda group: group.lower() != wanted)
+    if first.lower() != wanted:
         raise InputError(f"{path} has no group named {positive!r}. Its groups are {names}.")
     return first, second
 

@@ -26,6 +26,7 @@ from gazescreen.tables import LINE, TableHeader, find_header
 RATE_RANGE_HZ = (10, 5000)
 _MAX_TIME_S = 1e11
 _SIGNATURE_BYTES = 10_000
+_UNIT_NAMES = {"fraction": "screen fractions", "deg": "degrees", "px": "pixels"}
 _TABLES: tuple[tuple[Iterable[str], Callable[[Source, TableHeader], Chunks]], ...] = (
     (gazepoint.GAZE_COLUMNS, gazepoint.read_gazepoint),
     (tobii.TIME_COLUMNS, tobii.read_tobii),
@@ -142,17 +143,15 @@ class Reading:
                 )
 
     def _note_trials(self, chunk: pl.DataFrame) -> None:
-        trials, label = self.source.trials, pl.col("label")
-        changes = chunk.filter(label.ne_missing(label.shift(fill_value=self._label)))
-        for time_s, new in changes.select("time_s", "label").iter_rows():
+        trials, key = self.source.trials, pl.col("key")
+        chunk = chunk.with_columns(key=pl.col("label").str.normalize("NFKC").str.to_lowercase())
+        changes = chunk.filter(key.ne_missing(key.shift(fill_value=self._label)))
+        for time_s, label, new in changes.select("time_s", "label", "key").iter_rows():
             if self._label is not None:
                 trials[-1] = trials[-1]._replace(offset_s=time_s)
             if new is not None:
-                trials.append(Trial(time_s, None, new))
+                trials.append(Trial(time_s, None, label))
             self._label = new
-
-
-_UNIT_NAMES = {"fraction": "screen fractions", "deg": "degrees", "px": "pixels"}
 
 
 def _validity(chunk: pl.DataFrame, side: str) -> pl.Expr:

@@ -7,7 +7,7 @@ import polars as pl
 
 from gazescreen.exchange.chunks import first_present, table_chunks
 from gazescreen.exchange.source import SIDES, Chunks, Source
-from gazescreen.tables import TableHeader
+from gazescreen.tables import LINE, TableHeader
 
 GAZE_COLUMNS = ("bpogx", "lpogx", "rpogx")
 _MAX_PAUSE_S = 24 * 3600
@@ -18,6 +18,8 @@ def read_gazepoint(source: Source, header: TableHeader) -> Chunks:
     text, numbers = _columns(source, header)
     clock = _Clock(text.get("tick", ""))
     for chunk in table_chunks(source, header, text, numbers):
+        if len(wrong := chunk.filter(pl.any_horizontal(pl.col("^.*_valid$") > 1))):
+            raise source.refuse("a validity is neither 0 nor 1.", wrong[LINE][0])
         for side in SIDES:
             if f"{side}_pupil_flag" in numbers:
                 pupil = pl.when(pl.col(f"{side}_pupil_flag") == 1).then(pl.col(f"{side}_pupil"))
