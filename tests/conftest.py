@@ -1,11 +1,21 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from support import isolation
+
+isolation.confine_lsl()
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _private_home(tmp_path_factory, monkeypatch):
+    for name, value in isolation.private_environment(tmp_path_factory.mktemp("home")).items():
+        monkeypatch.setenv(name, value)
 
 
 @pytest.fixture(scope="session")
@@ -14,3 +24,33 @@ def data_folder():
     if not folder:
         pytest.skip("GAZESCREEN_DATA does not name the folder of reference data")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def sealed_session(tmp_path_factory):
+    """A whole simulated session. Tests that change it use `session_copy`."""
+    from support.visits import simulate
+
+    path = tmp_path_factory.mktemp("sealed") / "session.h5"
+    simulate(path, profile="bd", seed=1)
+    return path
+
+
+@pytest.fixture
+def session_copy(sealed_session, tmp_path):
+    return Path(shutil.copy(sealed_session, tmp_path / "copy.h5"))
+
+
+@pytest.fixture
+def workspace():
+    """The one that the application opens."""
+    from gazescreen.station.home import open_workspace
+
+    return open_workspace()
+
+
+@pytest.fixture(scope="session")
+def kdef_folder(tmp_path_factory):
+    from support.photos import make_kdef_folder
+
+    return make_kdef_folder(tmp_path_factory.mktemp("kdef"))

@@ -65,7 +65,7 @@ class CalibrationRound:
         return self._rig.ask(Prompt(Step.REVIEW, tuple(actions), message, outcomes))
 
     def _forget_what_a_fault_undid(self) -> None:
-        """A tracker that dropped out may have lost its calibration, so each must prove itself again."""
+        """A tracker that dropped out may have lost its calibration, so each is validated again."""
         if self._tracker_faults != self._rig.tracker_faults:
             self._tracker_faults = self._rig.tracker_faults
             self._validations.clear()

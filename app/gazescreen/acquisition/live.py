@@ -41,7 +41,7 @@ def live_view(rig: Rig) -> Live:
     recent = between(window, now_s - RECENT_S, np.inf)
     recent = recent[:: max(1, len(recent) // TRAIL_POINTS)]
     trail_deg = combine_eyes(recent["time_s"], eyes_in_degrees(recent, header.screen, rig.attempt))
-    left_seen, right_seen = recent["valid"].any(axis=0)
+    left_seen, right_seen = (recent["valid"][:, place].any() for place in range(2))
     positions_mm = np.full((2, 3), np.nan)
     for place in range(2):
         known = recent["eye_position_mm"][:, place]

@@ -55,6 +55,8 @@ class Rig:
     def ask(self, prompt: Prompt) -> Command:
         """Wait for an answer. Faults are shown meanwhile, and do not interrupt."""
         self.announce(prompt)
+        if self.fault:
+            self._nap(math.inf)  # an instant answer must not keep a fault from ever clearing
         while not (command := self._poll()):
             self._nap(math.inf)
         return command

@@ -2,26 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
 from pathlib import Path
 
 from gazescreen.acquisition.plan import Plan
 from gazescreen.errors import InputError
 from gazescreen.station.settings import Monitor, load_station
 from gazescreen.storage.patients import Patient
-from gazescreen.storage.session import now
+from gazescreen.storage.session import may_resume, now
 from gazescreen.storage.session_file import read_session
 from gazescreen.storage.workspace import Workspace
 from gazescreen.trackers.addresses import make_tracker
 from gazescreen.trackers.clock import RealClock
 from gazescreen.trackers.tracker import ScreenPoint
-
-RESUMABLE_FOR = timedelta(hours=6)
-
-
-def may_resume(started: datetime) -> bool:
-    """Mood changes, so slides from different days must not make one result."""
-    return now() - started <= RESUMABLE_FOR
 
 
 def station_plan(

@@ -38,7 +38,7 @@ class Visit:
             except Ended:
                 rig.log("stop")
             rig.record_samples()
-            rig.announce(Prompt(Step.SAVING))
+            rig.announce(Prompt(Step.SAVING, message="Saving…"))
             assessment = self._assess(rig.session)
             rig.recording.add(assessment.result)
         finally:
@@ -125,5 +125,6 @@ class Visit:
                     self._rig.ask(Prompt(Step.SAVING, (Action.RETRY,), message))
                     continue
                 raise InputError(
-                    f"The session could not be sealed. {explain(error)} Its journal is kept for recovery."
+                    f"The session could not be sealed. {explain(error)} "
+                    "Its journal is kept for recovery."
                 ) from None

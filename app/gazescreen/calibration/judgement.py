@@ -24,7 +24,7 @@ class Tolerance(NamedTuple):
         )
 
     def __str__(self) -> str:
-        return f"mean error {self.mean_error_deg:.1f}°, at a face {self.face_bias_deg:.1f}°"
+        return f"mean error {self.mean_error_deg:.1f}°, worst face {self.face_bias_deg:.1f}°"
 
 
 AIM = Tolerance(mean_error_deg=1.0, face_bias_deg=0.5)
@@ -34,7 +34,7 @@ def summarise(validation: Validation) -> str:
     error_deg, bias_deg = validation.mean_error_deg, validation.face_bias_deg
     if error_deg is None or bias_deg is None:
         return "gaze was not seen on every target"
-    return f"mean error {error_deg:.2f}°, at the worst face {bias_deg:.2f}°"
+    return f"mean error {error_deg:.2f}°, worst face {bias_deg:.2f}°"
 
 
 def likely_cause(validation: Validation) -> str:

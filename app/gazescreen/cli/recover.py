@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from gazescreen.cli.options import session_argument
+from gazescreen.errors import InputError
 from gazescreen.storage.journal import JOURNAL_SUFFIX
 from gazescreen.storage.recording import recover
 from gazescreen.storage.workspace import Workspace
@@ -12,10 +13,13 @@ from gazescreen.storage.workspace import Workspace
 @session_argument
 def command(session_path: Path) -> None:
     """Seal an interrupted recording, given the path that it was being recorded to."""
+    if session_path.is_dir():
+        raise InputError(f"{session_path} is a folder. Give the session's file name.")
     path = session_path.with_name(session_path.name.removesuffix(JOURNAL_SUFFIX))
     session = recover(path)
     if workspace := Workspace.holding(path):
         workspace.note_session("recovered", path)
     click.echo(
-        f"Recovered {len(session.samples):,} samples and {len(session.presentations)} slides to {path}."
+        f"Recovered {len(session.samples):,} samples and {len(session.presentations)} slides "
+        f"to {path}."
     )

@@ -1,4 +1,5 @@
 import json
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +48,7 @@ def command(
             result = publish(path, assessment.result, save=save)
         except (InputError, OSError) as error:
             row["error"] = explain(error)
-            tqdm.write(f"Error: {explain(error)}", click.get_text_stream("stderr"))
+            tqdm.write(f"Error: {explain(error)}", sys.stderr)
         else:
             header = assessment.session.header
             row |= result.model_dump(mode="json", include=_RESULT_KEYS)

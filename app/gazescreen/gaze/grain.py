@@ -7,7 +7,8 @@ from gazescreen.gaze.fixations import Fixations
 STUDY_MIN_DURATION_MS = 140
 # Only 1 in 100 of the study's successive fixations are closer than this.
 STUDY_MIN_SACCADE_DEG = 0.75
-MAX_JOINED_GAP_MS = 100
+# Nor did its detector split a fixation at a blink.
+MAX_JOINED_GAP_MS = 400
 
 
 def to_study_grain(fixations: Fixations) -> Fixations:

@@ -17,7 +17,8 @@ class TargetQuality(Record):
     bias_y_deg: float
     """Positive when gaze is reported below the target."""
     rms_s2s_deg: float | None
-    std_deg: float
+    std_deg: float | None
+    """None where an imported validation does not give it."""
     loss_share: float
 
 
@@ -32,7 +33,9 @@ def target_quality(
     mean = directions[valid].mean(axis=0)
     mean /= np.linalg.norm(mean)
     angles_deg = _fick_angles(directions)
-    bias_deg = _fick_angles(mean) - _fick_angles(target)
+    # The bias is measured in a frame that faces the target.
+    right = np.array([target[2], 0, -target[0]]) / np.hypot(target[0], target[2])
+    bias_deg = _fick_angles(np.array([right, np.cross(target, right), target]) @ mean)
     squared_steps = (np.diff(angles_deg, axis=0)[valid[1:] & valid[:-1]] ** 2).sum(axis=1)
     return TargetQuality(
         accuracy_deg=np.degrees(np.arctan2(np.linalg.norm(np.cross(mean, target)), mean @ target)),

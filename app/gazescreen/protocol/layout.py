@@ -9,7 +9,7 @@ from gazescreen.protocol.screen import Screen, degrees, tangent
 from gazescreen.records import Record
 
 POSITION_NAMES = ("top left", "top right", "bottom left", "bottom right")
-_SIDES = np.array([[-1, -1], [1, -1], [-1, 1], [1, 1]])
+_SIDES = np.array([[-1, -1], [1, -1], [-1, 1], [1, 1]], dtype=np.float64)
 
 
 class Layout(Record):
@@ -26,7 +26,7 @@ class Layout(Record):
 
     @property
     def centres_deg(self) -> Floats:
-        return _SIDES * np.array([self.centre_x_deg, self.centre_y_deg])
+        return np.array([self.centre_x_deg, self.centre_y_deg], dtype=np.float64) * _SIDES
 
     def to_face_frame(self, xy_deg: Floats) -> tuple[Ints, Floats]:
         """Each point's nearest face, and its place in that box: 0 to 1 from the top left."""

@@ -33,7 +33,7 @@ def build_report(assessment: Assessment, path: Path | None) -> Report:
             changed = (
                 "This was scored afresh, and differs from the saved result, which is listed below."
             )
-            summary.insert(-1, Notice(changed))
+            summary.insert(1, Notice(changed))
     who = f"Patient {header.patient_id}" if header.patient_id else "No patient id"
     return Report(
         title=f"{who} · {header.started:%Y-%m-%d %H:%M}",

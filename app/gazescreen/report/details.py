@@ -14,7 +14,6 @@ from gazescreen.report.blocks import (
     Facts,
     HeatMaps,
     MeasureRanges,
-    Points,
     Scanpaths,
     Section,
     SlideResults,
@@ -142,8 +141,9 @@ def provenance_blocks(assessment: Assessment, result: Result) -> list[Block]:
         ),
         (
             "Screen",
-            f"{screen.width_px}×{screen.height_px}, {screen.width_mm:.0f} × {screen.height_mm:.0f} mm "
-            f"at {screen.distance_mm / 10:.0f} cm",
+            f"{screen.width_px}×{screen.height_px}, "
+            f"{screen.width_mm:.0f} × {screen.height_mm:.0f} mm at "
+            f" {screen.distance_mm / 10:.0f} cm",
         ),
         ("Calibration", "; ".join(calibrations) or "none recorded"),
         ("Stimuli", images),
@@ -163,7 +163,7 @@ def provenance_blocks(assessment: Assessment, result: Result) -> list[Block]:
         Facts(title, [(name, str(value)) for name, value in rows if value not in (None, "")])
         for title, rows in (("Patient", patient), ("Provenance", provenance))
     ]
-    return [*(each for each in facts if each.rows), Points("This model's limits", card.limits)]
+    return [each for each in facts if each.rows]
 
 
 def _shortened(text: str, limit: int = 600) -> str:

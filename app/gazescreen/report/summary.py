@@ -58,7 +58,8 @@ def summary_blocks(assessment: Assessment, result: Result) -> list[Block]:
             )
     if outside := _outside_the_study(assessment.session.header.details):
         blocks.append(Notice(outside))
-    return [*blocks, Beside(Points("What this means", meaning), _quality(assessment))]
+    blocks.append(Beside(Points("What this means", meaning), _quality(assessment)))
+    return [*blocks, Points("This model's limits", card.limits)] if figures else blocks
 
 
 def interval_method(result: Result) -> str:

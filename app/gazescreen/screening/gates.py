@@ -60,7 +60,10 @@ def _wrong_stimuli(header: Header) -> list[str]:
     if header.origin == "simulated":
         return []
     if header.stimuli is None:
-        return ["Which faces were shown, and in what frame, is not known. Record in gazescreen."]
+        return [
+            "Which faces were shown is not known. If they were KDEF's, in the study's frame and "
+            "size, import the file again and say so."
+        ]
     if header.stimuli.faces != "kdef" or header.stimuli.crop is None:
         return ["The patient saw practice faces, not KDEF's. Have the KDEF folder added in Set-up."]
     if not header.protocol.layout.fits(header.screen):

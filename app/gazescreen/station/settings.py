@@ -102,6 +102,14 @@ class Station(Record):
         require_suitable(self.screen)
         return self.screen
 
+    @property
+    def practice_warning(self) -> str:
+        if self.tracker in {"simulated", "mouse"}:
+            return f"This station uses the {self.tracker} tracker, so no one's eyes are recorded."
+        if self.images.kdef_folder is None:
+            return "This station shows practice faces, so the patient will get no probability."
+        return ""
+
     def ready_tracker(self) -> str:
         if not self.tracker:
             raise InputError("No tracker has been chosen. Do that in Set-up.")

@@ -2,7 +2,7 @@
 
 import uuid
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
 from pydantic import AwareDatetime, Field
@@ -20,10 +20,16 @@ from gazescreen.trackers.tracker import Origin, TrackerInfo
 
 Verdict = Literal["leans_bd", "inconclusive", "leans_mdd"]
 MAX_NOTE_CHARACTERS = 10_000
+RESUMABLE_FOR = timedelta(hours=6)
 
 
 def now() -> datetime:
     return datetime.now().astimezone().replace(microsecond=0)
+
+
+def may_resume(started: datetime) -> bool:
+    """Mood changes, so slides from different days must not make one result."""
+    return now() - started <= RESUMABLE_FOR
 
 
 def new_session_id() -> str:

@@ -1,6 +1,5 @@
 """The sealed session: one HDF5 file, described in docs/formats.md."""
 
-import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -30,18 +29,16 @@ def is_hdf5(path: Path) -> bool:
 
 def write_session(session: Session, path: Path) -> None:
     """Write a whole new file and swap it in, so that no edit leaves old text behind."""
-    # HDF5 builds the file in memory: it reports a full disk badly, and Python reports it well.
-    image = io.BytesIO()
-    with h5py.File(image, "w", libver=("v110", "v110")) as file:
-        file.attrs["format"] = np.bytes_(FORMAT_NAME)
-        file.attrs["format_version"] = FORMAT_VERSION
-        _write_rows(file, "header", _json_rows([session.header]))
-        _write_rows(file, "samples", session.samples)
-        for kind, name in LIST_NAMES.items():
-            encode = _presentation_rows if kind is Presentation else _json_rows
-            _write_rows(file, name, encode(getattr(session, name)))
     with replacing(path) as scratch:
-        scratch.write_bytes(image.getbuffer())
+        # HDF5 writes through a Python file, which reports a full disk as an ordinary error.
+        with scratch.open("r+b") as raw, h5py.File(raw, "w", libver=("v110", "v110")) as file:
+            file.attrs["format"] = np.bytes_(FORMAT_NAME)
+            file.attrs["format_version"] = FORMAT_VERSION
+            _write_rows(file, "header", _json_rows([session.header]))
+            _write_rows(file, "samples", session.samples)
+            for kind, name in LIST_NAMES.items():
+                encode = _presentation_rows if kind is Presentation else _json_rows
+                _write_rows(file, name, encode(getattr(session, name)))
         # Live gaze is no proof that it was saved, so count it in the file before trusting that.
         with _opened(scratch) as file:
             if len(file["samples"]) != len(session.samples):

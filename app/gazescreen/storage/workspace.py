@@ -20,7 +20,7 @@ from gazescreen.storage.index import (
     update_index,
 )
 from gazescreen.storage.journal import JOURNAL_SUFFIX
-from gazescreen.storage.patients import Patient, Policy
+from gazescreen.storage.patients import Diagnosis, Patient, Policy
 from gazescreen.storage.recording import SessionBusyError, SessionLock, recover
 from gazescreen.storage.session import ClinicalDetails, Session
 from gazescreen.storage.session_file import SESSION_SUFFIX, read_session, write_session
@@ -127,10 +127,18 @@ class Workspace:
         policy = self.policy
         return policy.blinded and policy.hides_results(self.patient(key).diagnosis)
 
-    def add_patient(self, patient_id: str, details: ClinicalDetails | None = None) -> Patient:
+    def add_patient(
+        self,
+        patient_id: str,
+        details: ClinicalDetails | None = None,
+        diagnosis: Diagnosis | None = None,
+    ) -> Patient:
         with self.locked():
             patient = Patient.checked(
-                id=patient_id, details=details or ClinicalDetails(), blind=self.policy.blinded
+                id=patient_id,
+                details=details or ClinicalDetails(),
+                diagnosis=diagnosis,
+                blind=self.policy.blinded or diagnosis is not None,
             )
             if any(row.id.casefold() == patient.id.casefold() for row in self.listing()):
                 raise InputError(f"There is already a patient with the id {patient.id}.")

@@ -1,0 +1,80 @@
+"""Starting the application."""
+
+import signal
+import sys
+import tempfile
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from types import TracebackType
+
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QApplication
+
+from gazescreen.errors import InputError, explain
+from gazescreen.files import STIMULI_DIR
+from gazescreen.storage.session_file import read_session
+from gazescreen.ui.dialogs import tell
+from gazescreen.ui.main_window import MainWindow
+from gazescreen.ui.monitors import has_display
+from gazescreen.ui.theme import apply_theme
+
+# The session's thread and the window take turns; Python's usual 5 ms would cost a third of a frame.
+SWITCH_INTERVAL_S = 0.0005
+
+
+def run_application() -> None:
+    _run(MainWindow.start)
+
+
+def run_replay(path: Path) -> None:
+    read_session(path, with_samples=False)  # so that a bad file gives a message, not a window
+    _run(lambda window: window.open_replay(path))
+
+
+def run_demo(speed: float) -> None:
+    from gazescreen.ui.session.jobs import demo_job
+
+    with tempfile.TemporaryDirectory(prefix="gazescreen-demo-") as folder:
+        job = demo_job(speed, Path(folder))
+        _run(lambda window: window.run_session(job))
+
+
+def make_application() -> QApplication:
+    if not has_display():
+        raise InputError(
+            "There is no display. `gazescreen --help` lists the commands that need none."
+        )
+    application = QApplication.instance() or QApplication(["gazescreen"])
+    assert isinstance(application, QApplication)
+    application.setDesktopFileName("gazescreen")
+    application.setWindowIcon(QIcon(str(STIMULI_DIR / "icon.png")))
+    apply_theme(application)
+    sys.setswitchinterval(SWITCH_INTERVAL_S)
+    return application
+
+
+def _run(begin: Callable[[MainWindow], object]) -> None:
+    application = make_application()
+    window = MainWindow()
+
+    def report_error(
+        kind: type[BaseException], error: BaseException, trace: TracebackType | None
+    ) -> None:
+        if isinstance(error, InputError | OSError):
+            tell(window, "That could not be done", explain(error))
+        else:
+            traceback.print_exception(kind, error, trace)
+            tell(
+                window,
+                "gazescreen met a fault of its own",
+                f"{error!r}\n\nSaved data is not affected.",
+            )
+
+    sys.excepthook = report_error
+    # Qt's loop would swallow Ctrl+C. Ending at once is safe: the journal holds any recording.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    window.place_on(application.primaryScreen())
+    begin(window)
+    window.show()
+    application.exec()

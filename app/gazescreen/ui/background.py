@@ -1,0 +1,73 @@
+"""Disk, socket and model work, kept off the GUI thread."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtWidgets import QWidget
+
+from gazescreen.errors import InputError, explain
+from gazescreen.ui.dialogs import tell
+
+T = TypeVar("T")
+
+
+class GuiThread(QObject):
+    """Runs what other threads hand it, in order."""
+
+    _handed = Signal(object)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._handed.connect(self._run, Qt.ConnectionType.QueuedConnection)
+
+    def call(self, action: Callable[[], object]) -> None:
+        self._handed.emit(action)
+
+    def _run(self, action: Callable[[], object]) -> None:
+        action()
+
+
+class Background:
+    """A window's jobs. They run one at a time, so their answers come in the order asked."""
+
+    def __init__(self, window: QWidget) -> None:
+        self.gui = GuiThread(window)
+        self.pending = 0
+        self._window = window
+        self._worker = ThreadPoolExecutor(1, "background")
+        self._closed = False
+
+    def run(
+        self,
+        work: Callable[[], T],
+        then: Callable[[T], object] | None = None,
+        otherwise: Callable[[str], object] | None = None,
+    ) -> None:
+        """Bad input goes to `otherwise`, or else to a message."""
+
+        def finish() -> None:
+            self.pending -= 1
+            if self._closed:
+                return
+            try:
+                outcome = future.result()
+            except (InputError, OSError) as error:
+                if otherwise:
+                    otherwise(explain(error))
+                else:
+                    tell(self._window, "That could not be done", explain(error))
+            else:
+                if then:
+                    then(outcome)
+
+        if not self._closed:
+            self.pending += 1
+            future = self._worker.submit(work)
+            future.add_done_callback(lambda _: self.gui.call(finish))
+
+    def close(self) -> None:
+        """Waits, since a job may be saving something."""
+        self._closed = True
+        self._worker.shutdown()

@@ -1,0 +1,140 @@
+"""Questions and messages that wait for an answer."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QDialog, QFileDialog, QLayout, QLineEdit, QProgressBar, QWidget
+
+from gazescreen.errors import InputError, explain
+from gazescreen.ui.widgets import STRETCH, Banner, Button, Label, Part, column, fill, row
+
+
+class Dialog(QDialog):
+    """Opens without blocking. If `on_accept` finds bad input, it stays open and says why."""
+
+    progressed = Signal(float)
+    """Any thread may emit the share of the work that is done."""
+
+    def __init__(
+        self,
+        parent: QWidget,
+        title: str,
+        *parts: Part,
+        verb: str,
+        on_accept: Callable[[], object] | None = None,
+        dangerous: bool = False,
+        closes: bool = True,
+    ) -> None:
+        """Unless it `closes`, it waits for its caller to `accept` or `refuse`."""
+        super().__init__(parent)
+        self.setWindowTitle("gazescreen")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self._on_accept, self._closes = on_accept, closes
+        self.problem = Banner("alarm")
+        self.accept_button = Button(verb, self._try, "" if dangerous else "primary")
+        self.cancel_button = Button("Cancel", self.reject)
+        self._bar = QProgressBar(textVisible=False)
+        self._bar.hide()
+        self.progressed.connect(self._show_progress)
+        buttons = row(STRETCH, self.cancel_button, self.accept_button)
+        layout = column(Label(title, "heading"), *parts, self.problem, self._bar, STRETCH, buttons)
+        layout.addStrut(520)
+        layout.setSizeConstraint(QLayout.SizeConstraint.SetFixedSize)
+        fill(self, layout)
+        self.cancel_button.setVisible(on_accept is not None)
+        (self.cancel_button if dangerous else self.accept_button).setDefault(True)
+        self.open()
+
+    def _try(self) -> None:
+        try:
+            if self._on_accept:
+                self._on_accept()
+        except (InputError, OSError) as error:
+            self.refuse(explain(error))
+        else:
+            if self._closes:
+                self.accept()
+            else:
+                self._set_waiting(True)
+
+    def refuse(self, problem: str) -> None:
+        self._set_waiting(False)
+        self.problem.say(problem.replace(", or pass --force", ""))
+
+    def _show_progress(self, share: float) -> None:
+        self._bar.setValue(round(100 * share))
+        self._bar.show()
+
+    def _set_waiting(self, waiting: bool) -> None:
+        self._bar.hide()
+        self.problem.say("")
+        for button in (self.accept_button, self.cancel_button):
+            button.setDisabled(waiting)
+
+    def reject(self) -> None:
+        if self.cancel_button.isEnabled():
+            super().reject()
+
+
+class PathField(QWidget):
+    """A path that can be typed, pasted or browsed for."""
+
+    changed = Signal()
+
+    def __init__(self, wanted: str, ask: Callable[[QWidget, str], Path | None]) -> None:
+        super().__init__()
+        self._ask, self._wanted = ask, wanted
+        self.text = QLineEdit(placeholderText=wanted, clearButtonEnabled=True)
+        self.text.setAccessibleName(wanted)
+        self.text.editingFinished.connect(self.changed)
+        self.setFocusProxy(self.text)
+        fill(self, row(self.text, Button("Choose…", self._browse)), 0)
+
+    @property
+    def path(self) -> Path | None:
+        # Windows puts quotes around a copied path.
+        text = self.text.text().strip().strip('"')
+        return Path(os.path.expanduser(text)).absolute() if text else None  # noqa: PTH111
+
+    def required(self) -> Path:
+        if self.path is None:
+            raise InputError(f"Choose {self._wanted.lower()}.")
+        return self.path
+
+    def _browse(self) -> None:
+        if path := self._ask(self, self._wanted):
+            self.text.setText(str(path))
+            self.changed.emit()
+
+
+def tell(parent: QWidget, title: str, text: str) -> None:
+    Dialog(parent, title, Label(text), verb="OK")
+
+
+def confirm(
+    parent: QWidget, title: str, text: str, verb: str, action: Callable[[], object]
+) -> None:
+    Dialog(parent, title, Label(text), verb=verb, on_accept=action, dangerous=True)
+
+
+def ask_file(parent: QWidget, title: str, kinds: str = "") -> Path | None:
+    name, _ = QFileDialog.getOpenFileName(parent, title, "", kinds)
+    return Path(name) if name else None
+
+
+def ask_folder(parent: QWidget, title: str) -> Path | None:
+    name = QFileDialog.getExistingDirectory(parent, title)
+    return Path(name) if name else None
+
+
+def ask_new_file(parent: QWidget, title: str, suggested: str) -> Path | None:
+    """The suffix is added before the dialog asks about overwriting, so it asks of the real name."""
+    suffix = Path(suggested).suffix
+    dialog = QFileDialog(parent, title, str(Path.home() / suggested), f"*{suffix}")
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setDefaultSuffix(suffix)
+    chosen = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
+    dialog.deleteLater()
+    return chosen

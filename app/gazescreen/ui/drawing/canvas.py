@@ -1,0 +1,81 @@
+"""Drawing helpers in plain numbers."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import QSizePolicy, QWidget
+
+from gazescreen.ui import theme
+
+LEFT = Qt.AlignmentFlag.AlignLeft
+RIGHT = Qt.AlignmentFlag.AlignRight
+CENTRE = Qt.AlignmentFlag.AlignHCenter
+MIDDLE = Qt.AlignmentFlag.AlignCenter
+Colour = str | QColor
+
+
+@contextmanager
+def saved(painter: QPainter) -> Iterator[None]:
+    painter.save()
+    try:
+        yield
+    finally:
+        painter.restore()
+
+
+def use(
+    painter: QPainter, line: Colour | None, width: float = 1, fill: Colour | None = None
+) -> None:
+    pen = QPen(QColor(line), width) if line else QPen(Qt.PenStyle.NoPen)
+    pen.setCapStyle(Qt.PenCapStyle.RoundCap)
+    painter.setPen(pen)
+    painter.setBrush(QColor(fill) if fill else Qt.BrushStyle.NoBrush)
+
+
+def write(
+    painter: QPainter,
+    text: str,
+    x: float,
+    y: float,
+    width: float,
+    *,
+    size_px: int = theme.BODY_PX,
+    bold: bool = False,
+    colour: Colour = theme.INK,
+    align: Qt.AlignmentFlag = LEFT,
+) -> float:
+    """Wrapped plain text from a top-left corner. Returns its height."""
+    painter.setFont(theme.font(size_px, bold=bold))
+    painter.setPen(QColor(colour))
+    box = QRectF(x, y, width, 100_000)
+    flags = align.value | Qt.TextFlag.TextWordWrap.value
+    if painter.boundingRect(box, flags, text).width() > width + 1:
+        flags = align.value | Qt.TextFlag.TextWrapAnywhere.value
+    painter.drawText(box, flags, text)
+    return painter.boundingRect(box, flags, text).height()
+
+
+def fitted(area: QRectF, width: float, height: float) -> QRectF:
+    """The largest rectangle of that shape in the middle of the area."""
+    scale = min(area.width() / width, area.height() / height)
+    box = QRectF(0, 0, width * scale, height * scale)
+    box.moveCenter(area.center())
+    return box
+
+
+class Picture(QWidget):
+    """A widget that is drawn by a function of a painter and its area."""
+
+    def __init__(self, name: str, draw: Callable[[QPainter, QRectF], object]) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+        self.setMinimumSize(200, 140)
+        self._draw = draw
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            self._draw(painter, QRectF(self.rect()))

@@ -1,0 +1,72 @@
+"""What is drawn inside one face's box: its outline, its regions and a heat map."""
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtGui import QImage, QPainter, QPainterPath
+
+from gazescreen.arrays import Floats
+from gazescreen.protocol.regions import REGIONS
+from gazescreen.ui.drawing.canvas import Colour, saved, use
+
+# Viridis, whose brightness alone carries the value.
+_HEAT_RGBA = np.array(
+    [
+        [68, 1, 84, 0],
+        [59, 82, 139, 150],
+        [33, 145, 140, 185],
+        [94, 201, 98, 200],
+        [253, 231, 37, 215],
+    ]
+)
+
+
+def point_in(box: QRectF, x: float, y: float) -> QPointF:
+    return QPointF(box.left() + x * box.width(), box.top() + y * box.height())
+
+
+def part_of(box: QRectF, x: float, y: float, width: float, height: float) -> QRectF:
+    return QRectF(point_in(box, x, y), point_in(box, x + width, y + height))
+
+
+def draw_outline(painter: QPainter, box: QRectF, expression: str, colour: Colour) -> None:
+    """Stands in for a photo that is not installed or may not be shared."""
+    use(painter, colour, max(0.6, box.width() / 130))
+    painter.drawRect(box)
+    if not expression:
+        return
+    painter.drawEllipse(part_of(box, 0.04, 0.02, 0.92, 0.96))
+    for left in (0.19, 0.63):
+        painter.drawEllipse(part_of(box, left, 0.325, 0.18, 0.06))
+    lines = QPainterPath(point_in(box, 0.42, 0.57))
+    lines.quadTo(point_in(box, 0.5, 0.62), point_in(box, 0.58, 0.57))
+    corners_y, middle_y = (0.71, 0.86) if expression == "H" else (0.79, 0.66)
+    lines.moveTo(point_in(box, 0.3, corners_y))
+    lines.quadTo(point_in(box, 0.5, middle_y), point_in(box, 0.7, corners_y))
+    painter.drawPath(lines)
+
+
+def draw_regions(painter: QPainter, box: QRectF) -> None:
+    with saved(painter):
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+        use(painter, "#7df3ff", max(1, box.width() // 200))
+        painter.drawRects([part_of(box, *region[1:]) for region in REGIONS])
+
+
+def heat_image(xy: Floats, weights: Floats, size_px: tuple[int, int], spread_px: float) -> QImage:
+    """`xy` runs from 0 to 1 across the image."""
+    across, down = (
+        np.exp(-0.5 * ((np.arange(side) + 0.5 - side * xy[:, axis, None]) / spread_px) ** 2)
+        for axis, side in enumerate(size_px)
+    )
+    heat = (down * weights[:, None]).T @ across
+    levels = (255 * heat / (heat.max() or 1)).astype(np.uint8)
+    stops = np.linspace(0, 255, len(_HEAT_RGBA))
+    palette = np.stack([np.interp(np.arange(256), stops, each) for each in _HEAT_RGBA.T], axis=1)
+    pixels = palette.astype(np.uint8)[levels].tobytes()
+    return QImage(pixels, *size_px, QImage.Format.Format_RGBA8888).copy()
+
+
+def draw_smoothly(painter: QPainter, box: QRectF, image: QImage) -> None:
+    with saved(painter):
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        painter.drawImage(box, image)

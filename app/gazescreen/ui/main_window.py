@@ -1,0 +1,187 @@
+"""The operator's window: a bar of tabs over one page. Pages are built when first opened."""
+
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QScreen
+from PySide6.QtWidgets import QFrame, QStackedWidget, QStyle, QWidget
+
+from gazescreen.errors import InputError, explain
+from gazescreen.storage.workspace import Workspace
+from gazescreen.ui.background import Background
+from gazescreen.ui.dialogs import confirm, tell
+from gazescreen.ui.monitors import find_screen
+from gazescreen.ui.widgets import STRETCH, Banner, Button, Label, column, fill, row, shortcut
+
+if TYPE_CHECKING:
+    from gazescreen.report.blocks import Report
+    from gazescreen.ui.session.jobs import Job
+    from gazescreen.ui.session.page import SessionPage
+
+PAGES = {
+    "Patients": ("patients.page", "PatientsPage"),
+    "Replay": ("replay.page", "ReplayPage"),
+    "Set-up": ("setup.page", "SetupPage"),
+    "Workspace": ("patients.workspace_page", "WorkspacePage"),
+    "Report": ("report.page", "ReportPage"),
+}
+TABS = ("Patients", "Replay", "Set-up", "Workspace")
+
+
+class MainWindow(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setWindowTitle("gazescreen")
+        self.setAcceptDrops(True)
+        self.background = Background(self)
+        self.session: SessionPage | None = None
+        self._workspace: Workspace | None = None
+        self._pages: dict[str, QWidget] = {}
+        self._tab = TABS[0]
+        self._close_after_session = False
+        self._tabs = {name: Button(name, partial(self.go_to, name), "tab") for name in TABS}
+        for number, (name, button) in enumerate(self._tabs.items(), 1):
+            button.setCheckable(True)
+            button.setToolTip(f"Ctrl+{number}")
+            shortcut(button, f"Ctrl+{number}", partial(self.go_to, name))
+        self._bar = QFrame()
+        self._bar.setProperty("role", "bar")
+        fill(self._bar, row(Label(" gazescreen   ", wrap=False), *self._tabs.values(), STRETCH), 6)
+        self.notice, self.stack = Banner(), QStackedWidget()
+        self.notice.setStyleSheet("border-radius: 0; padding: 8px 18px")
+        layout = column(self._bar, self.notice, self.stack, grow=self.stack)
+        layout.setSpacing(0)
+        fill(self, layout, 0)
+
+    @property
+    def workspace(self) -> Workspace:
+        if self._workspace is None:
+            from gazescreen.station.home import open_workspace
+
+            self._workspace = open_workspace()
+        return self._workspace
+
+    def use_workspace(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self.start()
+
+    def start(self) -> None:
+        self.go_to("Patients")
+        self.page("Patients").check_at_start()
+
+    def page(self, name: str) -> Any:
+        if name not in self._pages:
+            module, kind = PAGES[name]
+            self._pages[name] = getattr(import_module(f"gazescreen.ui.{module}"), kind)(self)
+            self.stack.addWidget(self._pages[name])
+        return self._pages[name]
+
+    def go_to(self, tab: str) -> None:
+        self._tab = tab
+        self._show(self.page(tab))
+        self.page(tab).refresh()
+
+    def go_back(self) -> None:
+        self.go_to(self._tab)
+
+    def _show(self, page: QWidget) -> None:
+        self.say("")
+        for name, button in self._tabs.items():
+            button.setChecked(name == self._tab)
+        self.stack.setCurrentWidget(page)
+        page.setFocus()
+
+    def say(self, notice: str) -> None:
+        if not self.session:
+            self.notice.say(notice)
+
+    def show_report(self, report: "Report") -> None:
+        if not self.session:
+            self.page("Report").show_report(report)
+            self._show(self.page("Report"))
+
+    def open_report(self, path: Path) -> None:
+        def build() -> "Report":
+            from gazescreen.report.building import report_on_file
+
+            return report_on_file(path)
+
+        self.background.run(build, self.show_report)
+
+    def open_replay(self, path: Path) -> None:
+        self.go_to("Replay")
+        self.page("Replay").open_file(path)
+
+    def run_session(self, job: "Job") -> None:
+        from gazescreen.ui.session.page import SessionPage
+
+        if self.session:
+            return
+        screens = QGuiApplication.screens()
+        others = [each for each in screens if each is not self.screen()]
+        monitor = find_screen(job.monitor) if job.monitor else (others or screens)[0]
+        if monitor is None:
+            raise InputError("The patient's screen is unplugged. Reconnect it.")
+        if others and self.geometry().intersects(monitor.geometry()):
+            self.place_on(next(each for each in screens if each is not monitor))
+        self.page("Report")  # built now, so that it is ready when the recording ends
+        self.say("")
+        self._bar.hide()
+        self.session = SessionPage(job, monitor, shares_screen=not others)
+        self.session.ended.connect(self._on_session_ended)
+        self.stack.addWidget(self.session)
+        self._show(self.session)
+
+    def place_on(self, screen: QScreen) -> None:
+        """Most of a large screen, and all of a small one, clear of the title bar."""
+        room = screen.availableGeometry().adjusted(0, 32, 0, 0)
+        size = room.size().boundedTo(QSize(1600, 960))
+        self.setWindowState(Qt.WindowState.WindowNoState)
+        self.setGeometry(
+            QStyle.alignedRect(self.layoutDirection(), Qt.AlignmentFlag.AlignCenter, size, room)
+        )
+
+    def _on_session_ended(self, outcome: "Report | Exception | None") -> None:
+        assert self.session is not None
+        self.stack.removeWidget(self.session)
+        self.session.deleteLater()
+        self.session = None
+        self._bar.show()
+        if isinstance(outcome, Exception):
+            self.go_back()
+            if not isinstance(outcome, InputError | OSError):
+                raise outcome
+            tell(self, "The session could not go on", explain(outcome))
+        elif self._close_after_session:
+            self.close()
+        elif outcome:
+            self.show_report(outcome)
+        else:
+            self.go_back()
+        self._close_after_session = False
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if session := self.session:
+            event.ignore()
+            text = "The session will stop. What has been recorded is kept."
+            confirm(self, "Close gazescreen?", text, "Stop and close", partial(self._quit, session))
+            return
+        self.background.close()
+        for page in self._pages.values():
+            page.close()
+
+    def _quit(self, session: "SessionPage") -> None:
+        self._close_after_session = self.session is session
+        if self._close_after_session:
+            session.quit()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        urls = event.mimeData().urls()
+        if not self.session and len(urls) == 1 and urls[0].isLocalFile():
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.open_replay(Path(event.mimeData().urls()[0].toLocalFile()))

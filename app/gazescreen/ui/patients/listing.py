@@ -1,0 +1,37 @@
+"""The table of visits: one row for each, and one for each patient who has none."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gazescreen.report.wording import in_brief
+from gazescreen.storage.index import PatientRow, VisitRow
+from gazescreen.storage.patients import Policy
+from gazescreen.ui.table import Row
+
+HEADINGS = ("Patient", "Visit", "Result", "Diagnosis", "Note")
+
+
+class Entry(NamedTuple):
+    patient: PatientRow
+    visit: VisitRow | None
+
+
+def visit_rows(patients: Sequence[PatientRow], policy: Policy) -> list[Row[Entry]]:
+    rows: list[Row[Entry]] = []
+    for patient in patients:
+        hidden, diagnosis = policy.hides_results(patient.diagnosis), patient.diagnosis or ""
+        for visit in patient.visits:
+            result = "Hidden" if hidden else in_brief(visit.verdict, visit.bd_probability)
+            state = "damaged" if visit.problem else "" if visit.finished else "unfinished"
+            note = f"{visit.mark} {state}".strip()
+            cells = (
+                patient.id,
+                visit.started_text,
+                result if visit.scored else "",
+                diagnosis,
+                note,
+            )
+            rows.append((cells, Entry(patient, visit)))
+        if not patient.visits:
+            rows.append(((patient.id, "none yet", "", diagnosis, ""), Entry(patient, None)))
+    return rows

@@ -1,0 +1,57 @@
+"""Choosing a session from the workspace or from a file."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtWidgets import QLineEdit, QWidget
+
+from gazescreen.errors import InputError
+from gazescreen.ui.dialogs import Dialog, ask_file
+from gazescreen.ui.patients.listing import HEADINGS, Entry, visit_rows
+from gazescreen.ui.shell import Shell
+from gazescreen.ui.table import Row, Table
+from gazescreen.ui.widgets import Button, row
+
+
+def choose_session(parent: QWidget, shell: Shell, then: Callable[[Path], None]) -> None:
+    def from_file() -> None:
+        if path := ask_file(parent, "Choose a session", "*.h5"):
+            then(path)
+
+    def read() -> list[Row[Entry]]:
+        workspace = shell.workspace
+        return [each for each in visit_rows(workspace.listing(), workspace.policy) if each[1].visit]
+
+    def offer(rows: list[Row[Entry]]) -> None:
+        if not rows:
+            from_file()
+            return
+        table: Table[Entry] = Table(HEADINGS, (150, 160, 240, 100), newest_by=1)
+        table.setMinimumSize(800, 340)
+        table.set_rows(rows)
+        search = QLineEdit(placeholderText="Search")
+        search.textChanged.connect(table.search)
+
+        def accept() -> None:
+            if not (table.chosen and table.chosen.visit):
+                raise InputError("Choose a visit from the list.")
+            then(
+                shell.workspace.patient_folder(table.chosen.patient.key)
+                / table.chosen.visit.file_name
+            )
+
+        def leave_for_file() -> None:
+            dialog.reject()
+            from_file()
+
+        dialog = Dialog(
+            parent,
+            "Compare with",
+            row(search, Button("From a &file…", leave_for_file)),
+            table,
+            verb="Compare",
+            on_accept=accept,
+        )
+        table.doubleClicked.connect(dialog.accept_button.click)
+
+    shell.background.run(read, offer, lambda _: from_file())

@@ -1,0 +1,42 @@
+"""Reading a session for replay. This runs in the background."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from gazescreen.errors import InputError
+from gazescreen.protocol.stimuli import StimulusSet, practice_stimuli
+from gazescreen.screening.assessment import Assessment, assess_file
+from gazescreen.station.home import existing_station
+from gazescreen.station.settings import load_station
+from gazescreen.storage.custody import hides_results, policy_for
+from gazescreen.storage.patients import Policy
+from gazescreen.storage.session import Header
+from gazescreen.storage.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Loaded:
+    path: Path
+    assessment: Assessment
+    policy: Policy
+    hidden: bool
+
+
+def load_for_replay(path: Path) -> Loaded:
+    return Loaded(path, assess_file(path), policy_for(path), hides_results(path))
+
+
+def installed_stimuli(path: Path, header: Header) -> StimulusSet | None:
+    """The very images that were shown, if this computer has them."""
+    if header.stimuli is None:
+        return None
+    if header.stimuli.faces == "practice" and header.stimuli == practice_stimuli().record:
+        return practice_stimuli()
+    with suppress(InputError, OSError):
+        workspace = Workspace.holding(path)
+        images = (load_station(workspace) if workspace else existing_station()).images
+        stimuli = images.changed(crop=header.stimuli.crop or images.crop).assemble()
+        if stimuli.record.sha256 == header.stimuli.sha256:
+            return stimuli
+    return None

@@ -1,0 +1,194 @@
+"""Replaying one session, or two side by side."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QBuffer, QTimer
+from PySide6.QtGui import QCloseEvent, QImage, QImageWriter
+from PySide6.QtWidgets import QWidget
+from shiboken6 import isValid
+
+from gazescreen.files import replacing
+from gazescreen.protocol.stimuli import StimulusSet
+from gazescreen.screening.assessment import Assessment, assess
+from gazescreen.screening.inference import load_screening_model
+from gazescreen.storage.custody import record_export
+from gazescreen.storage.session_file import is_hdf5
+from gazescreen.ui.dialogs import ask_file, ask_new_file
+from gazescreen.ui.export_dialog import ExportDialog
+from gazescreen.ui.replay.chooser import choose_session
+from gazescreen.ui.replay.controls import Controls
+from gazescreen.ui.replay.loading import Loaded, installed_stimuli, load_for_replay
+from gazescreen.ui.replay.pane import Pane
+from gazescreen.ui.replay.transport import Transport
+from gazescreen.ui.shell import Shell
+from gazescreen.ui.widgets import STRETCH, Button, Label, card, column, fill, row
+
+IMAGE_POLL_MS = 30
+
+
+class ReplayPage(QWidget):
+    def __init__(self, shell: Shell) -> None:
+        super().__init__()
+        self._shell = shell
+        self.panes: list[Pane] = []
+        self.controls = Controls()
+        self.transport = Transport(lambda: "Study's grain" in self.controls.layers)
+        self.controls.layers_changed.connect(self._show_time)
+        self.controls.analysis_changed.connect(self._reanalyse)
+        self.transport.moved.connect(self._show_time)
+        self._image_poll = QTimer(self, singleShot=True, interval=IMAGE_POLL_MS)
+        self._image_poll.timeout.connect(self._show_time)
+        self._open = Button("&Open or import…", self._choose_file)
+        self._compare = Button("", self._toggle_comparison)
+        self._session_buttons = [
+            self._compare,
+            Button("Save &frame…", self._save_frame),
+            Button("&Export…", lambda: ExportDialog(self, shell, self.panes[0].loaded.path)),
+            Button("&Report", lambda: shell.open_report(self.panes[0].loaded.path)),
+        ]
+        self._pane_row = row()
+        main = card(self._pane_row, self.transport, grow=self._pane_row)
+        self._body = fill(QWidget(), row(main, self.controls, grow=main), 0)
+        self._empty = card(
+            Label("Replay a recording", "title"),
+            Label(
+                "Open a session, or drop a file on this window. EyeLink ASC, Tobii TSV, Gazepoint "
+                "CSV, BIDS and plain CSV are imported. "
+                "A patient's visits open from the Patients page.",
+                "muted",
+            ),
+            STRETCH,
+        )
+        fill(
+            self,
+            column(row(self._open, *self._session_buttons, STRETCH), self._empty, self._body),
+            12,
+        )
+        self.refresh()
+
+    def refresh(self) -> None:
+        for widget in (self._body, *self._session_buttons):
+            widget.setVisible(bool(self.panes))
+        self._empty.setVisible(not self.panes)
+        self._compare.setText("Stop &comparing" if len(self.panes) > 1 else "&Compare with…")
+        self.setFocusProxy(self.transport if self.panes else self._open)
+
+    def open_file(self, path: Path) -> None:
+        """A session is replayed; any other file is imported first."""
+
+        def read() -> Loaded | None:
+            return load_for_replay(path) if path.is_file() and is_hdf5(path) else None
+
+        def show(loaded: Loaded | None) -> None:
+            if loaded is None:
+                from gazescreen.ui.replay.import_dialog import ImportDialog
+
+                dialog = ImportDialog(self, self._shell, path)
+                self._shell.background.run(
+                    lambda: self._shell.workspace.listing(),
+                    lambda patients: isValid(dialog) and dialog.offer_patients(patients),
+                    lambda _: None,  # a file of its own needs no workspace
+                )
+                return
+            self._keep_panes(0)
+            self.controls.reset(loaded.policy.model)
+            pane = self._add_pane(loaded)
+            self.transport.pause()
+            self.transport.use(pane.timeline, pane.timeline.first_face_s)
+            self.setFocus()
+
+        self._shell.background.run(read, show)
+
+    def compare_with(self, path: Path) -> None:
+        def show(loaded: Loaded) -> None:
+            self._keep_panes(1)
+            self._add_pane(loaded)
+            self._reanalyse()
+
+        self._shell.background.run(lambda: load_for_replay(path), show)
+
+    def _choose_file(self) -> None:
+        if path := ask_file(self, "Open a session, or a file to import"):
+            self.open_file(path)
+
+    def _toggle_comparison(self) -> None:
+        if len(self.panes) > 1:
+            self._keep_panes(1)
+        else:
+            choose_session(self, self._shell, self.compare_with)
+
+    def _add_pane(self, loaded: Loaded) -> Pane:
+        pane = Pane(loaded)
+        if not self.panes:
+            pane.traces.time_picked.connect(self.transport.seek)
+        self.panes.append(pane)
+        self._pane_row.addWidget(pane, 1)
+        self.refresh()
+
+        def use(stimuli: StimulusSet | None) -> None:
+            if pane in self.panes:
+                pane.use_stimuli(stimuli)
+                self._show_time()
+
+        self._shell.background.run(
+            lambda: installed_stimuli(loaded.path, loaded.assessment.session.header), use
+        )
+        return pane
+
+    def _keep_panes(self, count: int) -> None:
+        while len(self.panes) > count:
+            pane = self.panes.pop()
+            pane.release()
+            pane.hide()
+            pane.deleteLater()
+        self.refresh()
+
+    def _show_time(self) -> None:
+        for pane in self.panes:
+            leader, time_s = self.panes[0], self.transport.time_s
+            pane.layers = self.controls.layers
+            pane.show_time(
+                time_s if pane is leader else pane.timeline.matching_time_s(leader.timeline, time_s)
+            )
+            if pane.awaits_images:
+                self._image_poll.start()
+
+    def _reanalyse(self) -> None:
+        model, segmentation = self.controls.model.value, self.controls.segmentation
+
+        def analyse(loaded: Loaded) -> Assessment:
+            session, prevalence = loaded.assessment.session, loaded.policy.prevalence
+            return assess(
+                session,
+                load_screening_model(model),
+                segmentation=segmentation,
+                prevalence=prevalence,
+            )
+
+        def show(pane: Pane, assessment: Assessment) -> None:
+            if pane in self.panes:
+                pane.show_assessment(assessment)
+                self.transport.use(self.panes[0].timeline, self.transport.time_s)
+
+        for pane in self.panes:
+            self._shell.background.run(partial(analyse, pane.loaded), partial(show, pane))
+
+    def _save_frame(self) -> None:
+        self.transport.pause()
+        frame, source = self.panes[0].frame(), self.panes[0].loaded.path
+        if path := ask_new_file(self, "Save this frame", "gazescreen-frame.png"):
+            self._shell.background.run(
+                lambda: _write_png(frame, path, source), lambda _: self._shell.say(f"Saved {path}.")
+            )
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self._keep_panes(0)
+
+
+def _write_png(frame: QImage, path: Path, source: Path) -> None:
+    buffer = QBuffer()
+    QImageWriter(buffer, b"png").write(frame)
+    with replacing(path) as scratch:
+        scratch.write_bytes(buffer.data().data())
+    record_export(source, "PNG")

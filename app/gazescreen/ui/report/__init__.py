@@ -1,0 +1,1 @@
+"""A report, on screen and as a PDF."""

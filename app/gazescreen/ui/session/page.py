@@ -1,0 +1,253 @@
+"""The operator's page while a session runs."""
+
+from functools import partial
+
+from PySide6.QtCore import QRectF, Qt, QTimer, Signal
+from PySide6.QtGui import QCursor, QPainter, QScreen
+from PySide6.QtWidgets import QStackedWidget, QWidget
+
+from gazescreen.acquisition.dialogue import Action, Command, Prompt, Step, obvious_answer
+from gazescreen.acquisition.live import Live, live_view
+from gazescreen.protocol.slides import Slide
+from gazescreen.report.blocks import Report
+from gazescreen.ui import theme
+from gazescreen.ui.background import GuiThread
+from gazescreen.ui.dialogs import confirm
+from gazescreen.ui.drawing.canvas import Picture
+from gazescreen.ui.drawing.stage import Stage
+from gazescreen.ui.session import wording
+from gazescreen.ui.session.head_guide import draw_head_guide
+from gazescreen.ui.session.jobs import Job
+from gazescreen.ui.session.presenter import WindowPresenter
+from gazescreen.ui.session.review import Review
+from gazescreen.ui.session.runner import Runner
+from gazescreen.ui.session.status_panel import StatusPanel
+from gazescreen.ui.widgets import (
+    STRETCH,
+    Banner,
+    Button,
+    Label,
+    card,
+    column,
+    fill,
+    row,
+    set_role,
+    shortcut,
+)
+
+REFRESH_MS = 50
+ARMING_MS = 350
+"""New buttons wait this long, so that a double click cannot answer two steps."""
+DEMO_PAUSE_MS = 2000
+_RUNNING = {Action.PAUSE, Action.CANCEL}
+
+
+class SessionPage(QWidget):
+    ended = Signal(object)
+    """With the report, an exception, or None."""
+
+    def __init__(self, job: Job, monitor: QScreen, *, shares_screen: bool) -> None:
+        super().__init__()
+        self.job = job
+        self.prompt = Prompt(Step.POSITION)
+        self.buttons: dict[Action, Button] = {}
+        self._live: Live | None = None
+        self._quitting = False
+        self._build()
+        gui = GuiThread(self)
+        self.presenter = WindowPresenter(
+            job.plan, monitor, gui, shares_screen=shares_screen, speed=job.speed
+        )
+        self.presenter.window.escaped.connect(self._on_escape)
+        self.presenter.window.entered.connect(self._on_enter)
+        shortcut(self, "Esc", self._on_escape)
+        self._arming = QTimer(self, singleShot=True, interval=ARMING_MS)
+        self._arming.timeout.connect(self._arm)
+        self._demo_pause = QTimer(
+            self, singleShot=True, interval=int(DEMO_PAUSE_MS * min(1, 10 / job.speed))
+        )
+        self._demo_pause.timeout.connect(self._answer_for_the_demo)
+        self._refreshing = QTimer(self, interval=REFRESH_MS)
+        self._refreshing.timeout.connect(self._refresh)
+        self._refreshing.start()
+        self.runner: Runner | None = Runner(job, self.presenter, gui, self._on_prompt, self._on_end)
+
+    def _build(self) -> None:
+        stages = wording.STAGES if self.job.is_visit else ()
+        self._stages = {name: Label(name, "step", wrap=False) for name in stages}
+        title, self._mark = Label(self.job.title, "heading"), Banner("mark", wrap=False)
+        self.alarm, self.message = Banner("alarm"), Label("Connecting to the tracker…")
+        self._head = Picture("Head position", self._draw_head)
+        self._mirror = Picture("The patient's screen", self._draw_mirror)
+        self.review, self.status, self._views = Review(), StatusPanel(), QStackedWidget()
+        self.review.attempts.chosen_changed.connect(self._on_attempt_chosen)
+        for view in (self._head, self._mirror, self.review):
+            self._views.addWidget(view)
+        main = card(self._views)
+        self._button_row = row(STRETCH)
+        middle = row(main, self.status, grow=main)
+        top = row(title, self._mark, *self._stages.values(), grow=title)
+        top.setSpacing(8)
+        fill(self, column(top, self.alarm, middle, self.message, self._button_row, grow=middle))
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+
+    def quit(self) -> None:
+        """Save what there is, and end."""
+        self._quitting = True
+        if self.runner:
+            self.runner.send(Command(Action.QUIT))
+        else:
+            self.ended.emit(None)
+
+    def _on_prompt(self, prompt: Prompt) -> None:
+        self.prompt = prompt
+        for name, label in self._stages.items():
+            set_role(label, "current" if name == wording.STAGE_OF_STEP[prompt.step] else "step")
+        views = {Step.POSITION: self._head, Step.REVIEW: self.review}
+        self._views.setCurrentWidget(views.get(prompt.step, self._mirror))
+        self.message.setText(f"{prompt.message} {wording.GUIDANCE.get(prompt.step, '')}".strip())
+        self._replace_buttons(
+            {
+                action: Button(
+                    wording.BUTTONS[action],
+                    partial(self._answer, action),
+                    "" if place or action in _RUNNING else "primary",
+                )
+                for place, action in enumerate(prompt.actions)
+            }
+        )
+        if prompt.outcomes:
+            self.review.show_outcomes(prompt.outcomes)
+        self._on_attempt_chosen()
+        was_shown = self.presenter.window.isVisible()
+        self.presenter.set_wanted(
+            not self.presenter.shares_screen or prompt.step in wording.PATIENT_STEPS
+        )
+        if was_shown and not self.presenter.window.isVisible():
+            self.activateWindow()
+        if self.job.runs_itself and prompt.step is not Step.PAUSED:
+            self._demo_pause.start()
+
+    def _replace_buttons(self, buttons: dict[Action, Button]) -> None:
+        self.setFocus()
+        for button in self.buttons.values():
+            button.hide()
+            button.deleteLater()
+        self.buttons = buttons
+        for action, button in reversed(buttons.items()):
+            button.setEnabled(False)
+            self._button_row.insertWidget(0 if action is Action.STOP else -1, button)
+        self._arming.start()
+
+    def _arm(self) -> None:
+        self._arming.stop()
+        self._on_attempt_chosen()
+        # While something is running no button has the focus, so a stray key does nothing.
+        ready = [
+            each
+            for action, each in self.buttons.items()
+            if action not in _RUNNING and each.isEnabled()
+        ]
+        if ready:
+            ready[0].setFocus()
+
+    def _on_attempt_chosen(self) -> None:
+        chosen = self.review.attempts.chosen
+        self.status.show_prompt(self.prompt, chosen)
+        allowed = {
+            Action.ACCEPT: not self.runner or bool(chosen and chosen.passed and chosen.selectable),
+            Action.REDO_POINT: bool(chosen and chosen.redoable),
+        }
+        for action, button in self.buttons.items():
+            button.setEnabled(not self._arming.isActive() and allowed.get(action, True))
+
+    def _answer(self, action: Action) -> None:
+        runner = self.runner
+        if runner is None:
+            return
+        command = self.status.command(action, self.prompt, self.review.attempts.chosen)
+        if action is Action.STOP and self.job.is_visit:
+            text = "What has been recorded is kept, and the visit can be resumed within six hours."
+            confirm(self, "Stop this visit?", text, "Stop", lambda: runner.send(command))
+        else:
+            runner.send(command)
+
+    def _answer_for_the_demo(self) -> None:
+        if (
+            self.runner
+            and self.prompt.step is not Step.PAUSED
+            and (answer := obvious_answer(self.prompt))
+        ):
+            self.runner.send(answer)
+
+    def _on_escape(self) -> None:
+        if running := _RUNNING.intersection(self.prompt.actions):
+            self._answer(running.pop())
+        elif self.presenter.shares_screen and self.runner:
+            self.presenter.set_wanted(False)
+            self.activateWindow()
+
+    def _on_enter(self) -> None:
+        if self.prompt.step in wording.SHARED_SCREEN_HINTS and not self._arming.isActive():
+            self._answer(self.prompt.actions[0])
+
+    def _refresh(self) -> None:
+        self.presenter.watch()
+        window = self.presenter.window
+        if self.job.pointer:
+            at = (
+                window.mapFromGlobal(QCursor.pos())
+                if window.isVisible()
+                else QCursor.pos() - window.place.topLeft()
+            )
+            self.job.pointer.point = (at.x() / window.place.width(), at.y() / window.place.height())
+        if not (self.runner and (rig := self.runner.rig)):
+            return
+        self._live, header = live_view(rig), rig.session.header
+        self.alarm.say(self._live.alarm)
+        self._mark.say(header.mark)
+        hint = (
+            wording.SHARED_SCREEN_HINTS.get(self.prompt.step, "")
+            if self.presenter.shares_screen
+            else ""
+        )
+        if self.job.runs_itself:
+            hint = "Esc pauses"
+        window.set_caption("  ·  ".join(filter(None, [header.mark, hint])))
+        self.status.show_live(self._live, header)
+        if not (self.presenter.shares_screen and window.isVisible()):
+            self._head.update()
+            self._mirror.update()
+
+    def _draw_head(self, painter: QPainter, area: QRectF) -> None:
+        if self._live:
+            draw_head_guide(painter, area, self._live, self.job.plan.screen.distance_mm)
+
+    def _draw_mirror(self, painter: QPainter, area: QRectF) -> None:
+        if live := self._live:
+            stage = Stage(area, self.job.plan.screen, self.job.plan.protocol.layout)
+            images = (
+                self.presenter.images.ready(live.scene.number)
+                if isinstance(live.scene, Slide)
+                else []
+            )
+            painter.setClipRect(stage.box)
+            stage.draw(painter, live.scene, images, live.scene_age_s)
+            stage.draw_gaze(painter, live.trail_deg, theme.ORANGE)
+
+    def _on_end(self, outcome: Report | Exception | None) -> None:
+        assert self.runner is not None
+        self.runner.join()
+        self.runner = None
+        for timer in (self._refreshing, self._demo_pause):
+            timer.stop()
+        self.presenter.close()
+        faces_the_patient = self.presenter.shares_screen and not self.job.runs_itself
+        if isinstance(outcome, Report) and faces_the_patient and not self._quitting:
+            self.prompt = Prompt(Step.SAVING)
+            self.message.setText("The session is saved. Turn the screen away from the patient.")
+            show = Button("Show the report", lambda: self.ended.emit(outcome), "primary")
+            self._replace_buttons({Action.ACCEPT: show})
+            self.activateWindow()
+        else:
+            self.ended.emit(outcome)

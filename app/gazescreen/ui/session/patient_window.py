@@ -1,0 +1,135 @@
+"""The patient's full-screen window."""
+
+import time
+
+from PySide6.QtCore import QRect, QRectF, Qt, QTimer, Signal
+from PySide6.QtGui import (
+    QCloseEvent,
+    QImage,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QRegion,
+    QScreen,
+)
+from PySide6.QtWidgets import QWidget
+
+from gazescreen.protocol.scenes import Message, Scene, Target
+from gazescreen.protocol.screen import Screen
+from gazescreen.protocol.slides import Slide, load_protocol
+from gazescreen.ui.drawing.canvas import CENTRE, write
+from gazescreen.ui.drawing.stage import BACKGROUND, Stage
+
+FRAME_MS = 16
+CAPTION_HEIGHT_PX = 34
+
+
+class PatientWindow(QWidget):
+    escaped = Signal()
+    entered = Signal()
+    clicked = Signal()
+
+    def __init__(
+        self, monitor: QScreen, screen: Screen, *, takes_keys: bool, speed: float = 1
+    ) -> None:
+        """On a second monitor it takes no keys, so that they stay with the operator."""
+        super().__init__()
+        self.setWindowTitle("gazescreen: patient")
+        self.setWindowFlags(Qt.WindowType.FramelessWindowHint | Qt.WindowType.WindowStaysOnTopHint)
+        self.setWindowFlag(Qt.WindowType.WindowDoesNotAcceptFocus, not takes_keys)
+        self.setAttribute(Qt.WidgetAttribute.WA_ShowWithoutActivating, not takes_keys)
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.setAttribute(Qt.WidgetAttribute.WA_QuitOnClose, False)
+        self.setCursor(Qt.CursorShape.BlankCursor)
+        self.setScreen(monitor)
+        self.place = monitor.geometry()
+        self.stage = Stage(
+            QRectF(QRect(0, 0, self.place.width(), self.place.height())),
+            screen,
+            load_protocol().layout,
+        )
+        self.scene: Scene = Message()
+        self._images: list[QImage] = []
+        self._caption = ""
+        self._takes_keys, self._speed = takes_keys, speed
+        self._shown_s = self._age_s = 0.0
+        self._animation = QTimer(self, interval=FRAME_MS, timerType=Qt.TimerType.PreciseTimer)
+        self._animation.timeout.connect(self._animate)
+
+    def present(self) -> None:
+        # Without a window manager, full screen does nothing, so the geometry is set as well.
+        self.setGeometry(self.place)
+        self.showFullScreen()
+        self.raise_()
+        if self._takes_keys:
+            self.activateWindow()
+
+    def paint_scene(self, scene: Scene, images: list[QImage]) -> None:
+        """Returns when the painting is done. Only what changes is painted, which is quicker."""
+        changed = self._region()
+        self.scene, self._images = scene, images
+        self._shown_s, self._age_s = time.perf_counter(), 0.0
+        if isinstance(scene, Target):
+            self._animation.start()
+        else:
+            self._animation.stop()
+        self.repaint(changed + self._region())
+
+    def set_caption(self, caption: str) -> None:
+        if caption != self._caption:
+            self._caption = caption
+            self.update(0, self.height() - CAPTION_HEIGHT_PX, self.width(), CAPTION_HEIGHT_PX)
+
+    def _region(self) -> QRegion:
+        match self.scene:
+            case Slide():
+                boxes = self.stage.image_boxes
+            case Target():
+                boxes = [self.stage.target_box(self.scene, self._age_s)]
+            case Message(text=""):
+                boxes = []
+            case _:
+                boxes = [self.stage.box]
+        return sum(
+            (QRegion(box.toAlignedRect().adjusted(-2, -2, 2, 2)) for box in boxes), QRegion()
+        )
+
+    def _animate(self) -> None:
+        before = self._region()
+        self._age_s = self._speed * (time.perf_counter() - self._shown_s)
+        self.update(before + self._region())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), BACKGROUND)
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            self.stage.draw(painter, self.scene, self._images, self._age_s)
+            if self._caption:
+                top = self.height() - CAPTION_HEIGHT_PX + 4
+                write(
+                    painter,
+                    self._caption,
+                    0,
+                    top,
+                    self.width(),
+                    size_px=16,
+                    colour="white",
+                    align=CENTRE,
+                )
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.isAutoRepeat():
+            return
+        if event.key() == Qt.Key.Key_Escape:
+            self.escaped.emit()
+        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.entered.emit()
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        self.clicked.emit()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        """Only its owner removes it. An attempt to close it is taken as Esc."""
+        event.ignore()
+        self.escaped.emit()

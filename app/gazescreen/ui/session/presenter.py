@@ -1,0 +1,103 @@
+"""Lets the session's thread paint the patient's window, and know whether it can be seen."""
+
+import threading
+import time
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QScreen
+from PySide6.QtWidgets import QApplication
+
+from gazescreen.acquisition.plan import Plan
+from gazescreen.protocol.scenes import Scene
+from gazescreen.protocol.slides import Slide
+from gazescreen.trackers.clock import Clock
+from gazescreen.ui.background import GuiThread
+from gazescreen.ui.drawing.slide_images import SlideImages
+from gazescreen.ui.monitors import describe_screen, find_screen
+from gazescreen.ui.session.patient_window import PatientWindow
+
+APPEAR_S = 0.8
+UNPLUGGED = "The patient's monitor is unplugged or has changed. Reconnect it."
+COVERED = "The patient's window is covered or hidden. Move other windows off that screen."
+
+
+class WindowPresenter:
+    def __init__(
+        self, plan: Plan, monitor: QScreen, gui: GuiThread, *, shares_screen: bool, speed: float
+    ) -> None:
+        self.fault = ""
+        self.shares_screen = shares_screen
+        self.window = PatientWindow(monitor, plan.screen, takes_keys=shares_screen, speed=speed)
+        if plan.tracker.origin == "mouse":
+            self.window.setCursor(Qt.CursorShape.CrossCursor)
+        size = (self.window.stage.image_boxes[0].size() * monitor.devicePixelRatio()).toSize()
+        self.images = SlideImages(plan.stimuli, (size.width(), size.height()), keep=3)
+        self._clock: Clock = plan.clock
+        self._gui, self._monitor = gui, describe_screen(monitor)
+        self._wanted_since_s: float | None = None
+        self._had_focus = False
+
+    def prepare(self, slide: Slide) -> None:
+        self.images.prepare(slide.number)
+
+    def show(self, scene: Scene) -> float:
+        images = self.images.prepare(scene.number).result() if isinstance(scene, Slide) else []
+        painted, onsets_s = threading.Event(), []
+
+        def paint() -> None:
+            try:
+                self.window.paint_scene(scene, images)
+            finally:
+                onsets_s.append(self._clock.now_s())
+                painted.set()
+
+        self._gui.call(paint)
+        painted.wait()
+        return onsets_s[0]
+
+    def set_wanted(self, wanted: bool) -> None:
+        """On the GUI thread, as are the methods below."""
+        if not wanted:
+            self._wanted_since_s = None
+            self.window.hide()
+        elif self._wanted_since_s is None:
+            self._wanted_since_s, self._had_focus = time.perf_counter(), False
+            self.window.present()
+        self.watch()
+
+    def watch(self) -> None:
+        monitor = find_screen(self._monitor)
+        if monitor is None:
+            self.fault = UNPLUGGED
+            self.window.hide()  # or the system moves it over the operator's screen
+        elif self._wanted_since_s is None:
+            self.fault = ""
+        elif self.fault == UNPLUGGED or monitor.geometry() != self.window.place:
+            self.window.place, self._wanted_since_s, self.fault = monitor.geometry(), None, ""
+            self.window.setScreen(monitor)
+            self.set_wanted(True)
+        elif time.perf_counter() - self._wanted_since_s > APPEAR_S:
+            self.fault = COVERED if self._is_covered() else ""
+            if self.window.isMinimized() or not self.window.isVisible():
+                self.window.present()
+
+    def _is_covered(self) -> bool:
+        window = self.window
+        if not window.windowHandle().isExposed() or window.geometry() != window.place:
+            return True
+        if self.shares_screen:
+            # Qt cannot see other programs' windows, but one that comes forward takes the focus.
+            self._had_focus |= window.isActiveWindow()
+            return self._had_focus and not window.isActiveWindow()
+        return any(
+            each is not window
+            and each.isVisible()
+            and not each.isMinimized()
+            and each.geometry().intersects(window.place)
+            for each in QApplication.topLevelWidgets()
+        )
+
+    def close(self) -> None:
+        self.window.hide()
+        self.window.deleteLater()
+        self.images.close()

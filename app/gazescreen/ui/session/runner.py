@@ -1,0 +1,67 @@
+"""Runs a job on its own thread, and carries prompts and commands between it and the window."""
+
+import gc
+import queue
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from gazescreen.acquisition.dialogue import Command, Presenter, Prompt
+from gazescreen.acquisition.plan import open_rig
+from gazescreen.acquisition.rig import Rig
+from gazescreen.report.blocks import Report
+from gazescreen.ui.background import GuiThread
+from gazescreen.ui.session.jobs import Job
+
+
+class Runner:
+    def __init__(
+        self,
+        job: Job,
+        presenter: Presenter,
+        gui: GuiThread,
+        on_prompt: Callable[[Prompt], None],
+        on_end: Callable[[Report | Exception | None], None],
+    ) -> None:
+        self.rig: Rig | None = None
+        self._job, self._presenter, self._gui = job, presenter, gui
+        self._on_prompt, self._on_end = on_prompt, on_end
+        self._commands: queue.SimpleQueue[Command] = queue.SimpleQueue()
+        # A daemon, so that it cannot keep a dead window's process alive; the journal survives it.
+        self._thread = threading.Thread(target=self._run, name="session", daemon=True)
+        self._thread.start()
+
+    def send(self, command: Command) -> None:
+        self._commands.put(command)
+
+    def join(self) -> None:
+        self._thread.join()
+
+    def prompt(self, prompt: Prompt) -> None:
+        self._gui.call(lambda: self._on_prompt(prompt))
+
+    def command(self) -> Command | None:
+        return None if self._commands.empty() else self._commands.get()
+
+    def _run(self) -> None:
+        outcome: Report | Exception | None
+        try:
+            with _undisturbed(), open_rig(self._job.plan, self._presenter, self) as rig:
+                self.rig = rig
+                outcome = self._job.script(rig, self._job.plan)
+        except Exception as error:  # whatever it is, the operator must hear of it
+            outcome = error
+        self._gui.call(lambda: self._on_end(outcome))
+
+
+@contextmanager
+def _undisturbed() -> Iterator[None]:
+    """Keep the screen awake, and keep Python's collector from walking every object mid-slide."""
+    from wakepy import keep
+
+    gc.freeze()
+    try:
+        with keep.presenting(on_fail="pass"):
+            yield
+    finally:
+        gc.unfreeze()

@@ -1,0 +1,68 @@
+"""The operator's side panel: the state of the eyes, progress, and calibration choices."""
+
+from PySide6.QtWidgets import QProgressBar, QWidget
+
+from gazescreen.acquisition.dialogue import Action, Command, Outcome, Prompt
+from gazescreen.acquisition.live import Live
+from gazescreen.protocol.slides import Slide
+from gazescreen.storage.session import Header
+from gazescreen.ui.session.wording import point_name
+from gazescreen.ui.widgets import STRETCH, Choice, Label, card, column, fill, form
+
+
+class StatusPanel(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._tracker = Label("Connecting…", "muted")
+        self._left, self._right, self._valid = (Label("–", wrap=False) for _ in range(3))
+        self._slide, self._time_left = (
+            Label(role="heading", wrap=False),
+            Label(role="muted", wrap=False),
+        )
+        self._bar = QProgressBar(textVisible=False)
+        self._progress = card(self._slide, self._bar, self._time_left)
+        self.points = Choice([("5 points", 5), ("9 points", 9)])
+        self.eyes = Choice([("Both", "both"), ("Left only", "left"), ("Right only", "right")])
+        self.point = Choice()
+        self._choices = form(
+            ("Targets", self.points), ("Eyes", self.eyes), ("Point to redo", self.point)
+        )
+        self._calibration = card(Label("Calibration", "heading"), self._choices)
+        states = form(
+            ("Left eye", self._left), ("Right eye", self._right), ("Valid, last 10 s", self._valid)
+        )
+        tracker = card(Label("Tracker", "heading"), self._tracker, states)
+        fill(self, column(tracker, self._progress, self._calibration, STRETCH), 0)
+        self.setFixedWidth(290)
+        self._progress.hide()
+        self._calibration.hide()
+
+    def show_prompt(self, prompt: Prompt, chosen: Outcome | None) -> None:
+        self._calibration.setVisible(Action.CALIBRATE in prompt.actions)
+        targets = chosen.attempt.targets if chosen and chosen.redoable and prompt.outcomes else ()
+        self.point.offer((point_name(*view.xy_deg), place) for place, view in enumerate(targets))
+        self._choices.setRowVisible(self.point, bool(targets))
+
+    def command(self, action: Action, prompt: Prompt, chosen: Outcome | None) -> Command:
+        return Command(
+            action,
+            prompt,
+            attempt=chosen.attempt.number if chosen and prompt.outcomes else None,
+            point_count=self.points.value,
+            eyes=self.eyes.value,
+            point_index=self.point.value or 0,
+        )
+
+    def show_live(self, live: Live, header: Header) -> None:
+        self._tracker.setText(f"{header.tracker.name}, {header.tracker.rate_hz:.0f} Hz")
+        seen = live.eyes_seen if len(header.tracker.eyes) > 1 else [live.eyes_seen[0]] * 2
+        for label, is_seen in zip((self._left, self._right), seen, strict=True):
+            label.setText("● seen" if is_seen else "○ lost")
+        self._valid.setText(f"{live.valid_share:.0%}")
+        if isinstance(live.scene, Slide) and header.protocol and live.seconds_left is not None:
+            self._progress.show()
+            self._slide.setText(f"Slide {live.scene.number} of {len(header.protocol.slides)}")
+            self._bar.setMaximum(len(header.protocol.slides))
+            self._bar.setValue(live.scene.number)
+            minutes, seconds = divmod(max(0, round(live.seconds_left)), 60)
+            self._time_left.setText(f"{minutes}:{seconds:02} left")

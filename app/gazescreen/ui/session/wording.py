@@ -1,0 +1,54 @@
+"""What the operator is told at each step, and what each answer is called."""
+
+from gazescreen.acquisition.dialogue import Action, Step
+
+STAGES = ("Position", "Calibrate", "Instructions", "Slides", "Validation", "Report")
+STAGE_OF_STEP = {
+    Step.RULER: "Position",
+    Step.POSITION: "Position",
+    Step.TARGETS: "Calibrate",
+    Step.REVIEW: "Calibrate",
+    Step.INSTRUCTIONS: "Instructions",
+    Step.SLIDES: "Slides",
+    Step.PAUSED: "Slides",
+    Step.OFFER_CHECK: "Validation",
+    Step.FINAL_TARGETS: "Validation",
+    Step.SAVING: "Report",
+}
+GUIDANCE = {
+    Step.POSITION: "Seat the patient to fill the grey ring, and ask them to follow the dot.",
+    Step.INSTRUCTIONS: "Start when the patient has read the instructions. Add nothing to them.",
+    Step.SLIDES: "The slides are running. Stay quiet, and out of the patient's sight.",
+    Step.PAUSED: "Paused. The next slide follows; an interrupted one is not shown again.",
+}
+BUTTONS = {
+    Action.CALIBRATE: "Calibrate",
+    Action.REDO_POINT: "Redo the point",
+    Action.VALIDATE: "Validate only",
+    Action.REPOSITION: "Reposition",
+    Action.ACCEPT: "Use this attempt",
+    Action.RECORD_ANYWAY: "Record without a probability",
+    Action.START: "Start the slides",
+    Action.PAUSE: "Pause (Esc)",
+    Action.RESUME: "Resume",
+    Action.RECALIBRATE: "Recalibrate",
+    Action.CHECK: "Validate (10 s)",
+    Action.SKIP: "Skip it",
+    Action.CANCEL: "Cancel (Esc)",
+    Action.STOP: "Stop",
+    Action.RETRY: "Try again",
+    Action.MATCHES: "They match",
+    Action.DIFFERS: "They differ",
+}
+SHARED_SCREEN_HINTS = {
+    Step.INSTRUCTIONS: "Operator: Enter starts. Esc pauses at any time.",
+    Step.RULER: "Enter: the sizes match.    Esc: they may not.",
+}
+PATIENT_STEPS = {Step.TARGETS, Step.SLIDES, Step.FINAL_TARGETS, *SHARED_SCREEN_HINTS}
+"""With only one screen, these are the steps in which the patient's window has it."""
+
+
+def point_name(x_deg: float, y_deg: float) -> str:
+    down = "top" if y_deg < 0 else "bottom" if y_deg > 0 else ""
+    across = "left" if x_deg < 0 else "right" if x_deg > 0 else ""
+    return f"{down} {across}".strip() or "centre"

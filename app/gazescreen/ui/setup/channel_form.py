@@ -1,0 +1,71 @@
+"""Confirming which channels of a Lab Streaming Layer stream hold gaze."""
+
+from collections.abc import Sequence
+
+from PySide6.QtWidgets import QCheckBox, QGridLayout, QWidget
+
+from gazescreen.errors import InputError
+from gazescreen.trackers.lsl_channels import Channel, ChannelMap, EyeChannels
+from gazescreen.ui.widgets import STRETCH, Choice, Label, column, fill, row
+
+_FIELDS = {"x": "Across", "y": "Down", "valid": "Valid flag", "pupil": "Pupil"}
+
+
+class ChannelForm(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.eyes = [{name: Choice() for name in _FIELDS} for _ in range(2)]
+        self.unit = Choice(
+            [
+                ("Screen fractions, 0 to 1", "fraction"),
+                ("Pixels", "pixels"),
+                ("Percent, 0 to 100", "percent"),
+            ]
+        )
+        self.y_points_up = QCheckBox("The origin is at the bottom")
+        grid = QGridLayout()
+        for place, title in enumerate(_FIELDS.values(), 1):
+            grid.addWidget(Label(title, wrap=False), place, 0)
+        for side, title in enumerate(("Left eye, or both combined", "Right eye")):
+            grid.addWidget(Label(title, "muted"), 0, side + 1)
+            grid.setColumnStretch(side + 1, 1)
+            for place, (name, choice) in enumerate(self.eyes[side].items(), 1):
+                choice.setAccessibleName(f"{title}: {_FIELDS[name]}")
+                choice.setSizeAdjustPolicy(
+                    Choice.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+                )
+                grid.addWidget(choice, place, side + 1)
+        title_label = Label("Confirm the channels and units", "heading")
+        fill(self, column(title_label, grid, row(self.unit, self.y_points_up, STRETCH)), 0)
+
+    def propose(self, channels: Sequence[Channel], proposal: ChannelMap | None) -> None:
+        options = [
+            ("none", None),
+            *(
+                (f"{index + 1}: {each.label} {each.unit}", index)
+                for index, each in enumerate(channels)
+            ),
+        ]
+        for choices, eye in zip(
+            self.eyes, (proposal.left, proposal.right) if proposal else (None, None), strict=True
+        ):
+            for name, choice in choices.items():
+                choice.offer(options)
+                choice.choose(getattr(eye, name, None))
+        if proposal:
+            self.unit.choose(proposal.unit)
+            self.y_points_up.setChecked(proposal.y_points_up)
+
+    def confirmed(self) -> ChannelMap:
+        left, right = ({name: each.value for name, each in eye.items()} for eye in self.eyes)
+        eyes = [left] if right["x"] is None and right["y"] is None else [left, right]
+        axes = [eye[name] for eye in eyes for name in "xy"]
+        if None in axes or len(set(axes)) < len(axes):
+            raise InputError("Choose a different channel for each eye's across and down.")
+        first, *second = (EyeChannels(**eye) for eye in eyes)
+        return ChannelMap(
+            left=first,
+            right=next(iter(second), None),
+            unit=self.unit.value,
+            y_points_up=self.y_points_up.isChecked(),
+        )

@@ -1,0 +1,67 @@
+"""Setting a station up, step by step."""
+
+from PySide6.QtWidgets import QPlainTextEdit, QTabWidget, QWidget
+
+from gazescreen.station.settings import DEFAULT_INSTRUCTIONS, Station, load_station
+from gazescreen.ui.setup.check_step import CheckStep
+from gazescreen.ui.setup.images_step import ImagesStep
+from gazescreen.ui.setup.screen_step import ScreenStep
+from gazescreen.ui.setup.step import SetupStep
+from gazescreen.ui.setup.tracker_step import TrackerStep
+from gazescreen.ui.shell import Shell
+from gazescreen.ui.widgets import STRETCH, Button, Label, column, fill, row
+
+
+class InstructionsStep(SetupStep):
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(shell)
+        self.text = QPlainTextEdit(tabChangesFocus=True)
+        note = Label(
+            "Every patient at this station reads these words. Translate them if need be, but do "
+            "not mention faces or feelings: that would change where people look.",
+            "muted",
+        )
+        reset = Button("Restore the original", lambda: self.text.setPlainText(DEFAULT_INSTRUCTIONS))
+        self.lay_out_form(note, self.text, row(reset, STRETCH), action=self._save)
+
+    def show_station(self, station: Station) -> None:
+        self.text.setPlainText(station.instructions)
+
+    def _save(self) -> None:
+        text = self.text.toPlainText().strip()
+        self.save(lambda: {"instructions": text})
+
+
+class SetupPage(QWidget):
+    def __init__(self, shell: Shell) -> None:
+        super().__init__()
+        self._shell, self.tabs = shell, QTabWidget()
+        self.steps: dict[str, SetupStep] = {
+            "Screen": ScreenStep(shell),
+            "Tracker": TrackerStep(shell),
+            "Images": ImagesStep(shell),
+            "Instructions": InstructionsStep(shell),
+            "Check": CheckStep(shell),
+        }
+        for number, (name, step) in enumerate(self.steps.items(), 1):
+            self.tabs.addTab(step, f"&{number}  {name}")
+            step.saved.connect(self._go_on)
+        self.tabs.currentChanged.connect(lambda: self.refresh())
+        fill(self, column(self.tabs))
+        self.setFocusProxy(self.tabs)
+
+    def _go_on(self) -> None:
+        self.tabs.setCurrentIndex(self.tabs.currentIndex() + 1)
+        self.tabs.setFocus()
+
+    def refresh(self) -> None:
+        step = list(self.steps.values())[self.tabs.currentIndex()]
+        step.problem.say("")
+
+        def start_afresh(problem: str) -> None:
+            step.show_station(Station())
+            step.problem.say(problem)
+
+        self._shell.background.run(
+            lambda: load_station(self._shell.workspace), step.show_station, start_afresh
+        )

@@ -1,0 +1,104 @@
+"""Which monitor the patient sees, how large it really is, and how far away."""
+
+from PySide6.QtWidgets import QCheckBox
+
+from gazescreen.errors import InputError
+from gazescreen.protocol.scenes import Ruler
+from gazescreen.protocol.screen import STUDY_SCREEN, Screen
+from gazescreen.station.settings import Station, require_suitable
+from gazescreen.ui.monitors import connected_monitors, find_screen
+from gazescreen.ui.session.patient_window import PatientWindow
+from gazescreen.ui.setup.step import SetupStep
+from gazescreen.ui.shell import Shell
+from gazescreen.ui.widgets import (
+    STRETCH,
+    Button,
+    Choice,
+    Label,
+    form,
+    number_box,
+    row,
+)
+
+
+class ScreenStep(SetupStep):
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(shell)
+        self.monitor = Choice()
+        self.width_mm, self.height_mm = (number_box(50, 5000, " mm") for _ in range(2))
+        self.distance_cm = number_box(30, 200, " cm")
+        self.matches = QCheckBox("The ruler or card &matches what is drawn")
+        self.ruler: PatientWindow | None = None
+        self.monitor.activated.connect(self._propose_size)
+        for box in (self.width_mm, self.height_mm):
+            box.valueChanged.connect(lambda: self.matches.setChecked(False))
+        fields = form(
+            ("&Patient's screen", self.monitor),
+            ("&Width of the lit area", self.width_mm),
+            ("&Height of the lit area", self.height_mm),
+            ("&Eyes to screen", self.distance_cm),
+        )
+        note = Label(
+            "The faces must have a true size, and monitors often misreport theirs. Hold a ruler or "
+            "a bank card against the screen. If it does not match, measure the lit area.",
+            "muted",
+        )
+        check = row(Button("Show the &ruler there", self._show_ruler), self.matches, STRETCH)
+        self.lay_out_form(fields, note, check, action=self._save)
+
+    def show_station(self, station: Station) -> None:
+        monitors = connected_monitors()
+        self.monitor.offer((str(each), each) for each in monitors)
+        is_known = station.monitor in monitors
+        self.monitor.choose(station.monitor if is_known else monitors[-1])
+        self._propose_size()
+        self.distance_cm.setValue((station.screen or STUDY_SCREEN).distance_mm / 10)
+        if is_known and station.screen:
+            self.width_mm.setValue(station.screen.width_mm)
+            self.height_mm.setValue(station.screen.height_mm)
+        self.matches.setChecked(is_known)
+
+    def _propose_size(self) -> None:
+        self.matches.setChecked(False)
+        if screen := find_screen(self.monitor.value):
+            self.width_mm.setValue(screen.physicalSize().width())
+            self.height_mm.setValue(screen.physicalSize().height())
+
+    def _screen(self) -> Screen:
+        return Screen(
+            width_px=self.monitor.value.width_px,
+            height_px=self.monitor.value.height_px,
+            width_mm=self.width_mm.value(),
+            height_mm=self.height_mm.value(),
+            distance_mm=10 * self.distance_cm.value(),
+        )
+
+    def _show_ruler(self) -> None:
+        self._hide_ruler()
+        if monitor := find_screen(self.monitor.value):
+            self.ruler = PatientWindow(monitor, self._screen(), takes_keys=True)
+            for signal in (self.ruler.escaped, self.ruler.entered, self.ruler.clicked):
+                signal.connect(self._hide_ruler)
+            self.ruler.set_caption("Click, or press Esc, to go back.")
+            self.ruler.paint_scene(Ruler(), [])
+            self.ruler.present()
+
+    def _hide_ruler(self) -> None:
+        if self.ruler:
+            self.ruler.hide()
+            self.ruler.deleteLater()
+            self.ruler = None
+            self.activateWindow()
+            self.matches.setFocus()
+
+    def _save(self) -> None:
+        self._hide_ruler()
+        screen, monitor, matches = self._screen(), self.monitor.value, self.matches.isChecked()
+
+        def checked() -> dict[str, object]:
+            require_suitable(screen)
+            if not matches:
+                raise InputError("Check the size against a ruler or a bank card, and tick the box.")
+            return {"monitor": monitor, "screen": screen}
+
+        self.save(checked)

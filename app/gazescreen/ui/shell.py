@@ -1,0 +1,35 @@
+"""What a page may ask of the window around it."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from gazescreen.storage.workspace import Workspace
+from gazescreen.ui.background import Background
+
+if TYPE_CHECKING:
+    from gazescreen.report.blocks import Report
+    from gazescreen.ui.session.jobs import Job
+
+
+class Shell(Protocol):
+    background: Background
+
+    @property
+    def workspace(self) -> Workspace:
+        """Raises `InputError` if none is open."""
+
+    def use_workspace(self, workspace: Workspace) -> None: ...
+
+    def go_to(self, tab: str) -> None: ...
+
+    def go_back(self) -> None: ...
+
+    def say(self, notice: str) -> None: ...
+
+    def run_session(self, job: "Job") -> None: ...
+
+    def show_report(self, report: "Report") -> None: ...
+
+    def open_report(self, path: Path) -> None: ...
+
+    def open_replay(self, path: Path) -> None: ...

@@ -1,0 +1,111 @@
+"""A searchable, sortable table of plain text that stays quick with many rows."""
+
+from collections.abc import Sequence
+from typing import Any, Generic, TypeVar
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
+from PySide6.QtWidgets import QHeaderView, QTableView
+
+T = TypeVar("T")
+Index = QModelIndex | QPersistentModelIndex
+Row = tuple[Sequence[str], T]
+"""The cells, and what the row stands for."""
+ROW_HEIGHT_PX = 30
+_DISPLAY = int(Qt.ItemDataRole.DisplayRole)
+
+
+class _Rows(QAbstractTableModel):
+    def __init__(self, table: QTableView, headings: Sequence[str]) -> None:
+        super().__init__(table)
+        self._headings = headings
+        self.shown: list[Row[Any]] = []
+
+    def rowCount(self, parent: Index | None = None) -> int:
+        return len(self.shown)
+
+    def columnCount(self, parent: Index | None = None) -> int:
+        return len(self._headings)
+
+    def data(self, index: Index, role: int = _DISPLAY) -> str | None:
+        return self.shown[index.row()][0][index.column()] if role == _DISPLAY else None
+
+    def headerData(
+        self, section: int, orientation: Qt.Orientation, role: int = _DISPLAY
+    ) -> str | None:
+        is_heading = role == _DISPLAY and orientation is Qt.Orientation.Horizontal
+        return self._headings[section] if is_heading else None
+
+
+class Table(QTableView, Generic[T]):
+    chosen_changed = Signal()
+
+    def __init__(
+        self,
+        headings: Sequence[str],
+        widths_px: Sequence[int] = (),
+        *,
+        newest_by: int | None = None,
+    ) -> None:
+        """Given `newest_by`, a column of dates, it starts newest first and can be sorted."""
+        super().__init__()
+        self._rows = _Rows(self, headings)
+        self._all: list[Row[T]] = []
+        self._words: list[str] = []
+        self.setModel(self._rows)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.setTabKeyNavigation(False)
+        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(ROW_HEIGHT_PX)
+        header = self.horizontalHeader()
+        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
+        header.setHighlightSections(False)
+        header.setStretchLastSection(True)
+        for place, width_px in enumerate(widths_px):
+            header.resizeSection(place, width_px)
+        if not widths_px:
+            header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        if newest_by is not None:
+            header.setSortIndicatorShown(True)
+            header.setSortIndicator(newest_by, Qt.SortOrder.DescendingOrder)
+            header.sortIndicatorChanged.connect(self._arrange)
+        self.selectionModel().selectionChanged.connect(self.chosen_changed)
+
+    @property
+    def rows(self) -> list[Row[T]]:
+        return self._rows.shown
+
+    @property
+    def chosen(self) -> T | None:
+        selected = self.selectionModel().selection()
+        return None if selected.isEmpty() else self.rows[selected.at(0).top()][1]
+
+    def choose(self, item: T | None) -> None:
+        for place, (_, each) in enumerate(self.rows if item is not None else []):
+            if each == item:
+                self.selectRow(place)
+                return
+
+    def set_rows(self, rows: Sequence[Row[T]]) -> None:
+        self._all = list(rows)
+        self._arrange()
+
+    def search(self, text: str) -> None:
+        self._words = text.casefold().split()
+        self._arrange()
+
+    def _arrange(self) -> None:
+        chosen, shown, header = self.chosen, self._all, self.horizontalHeader()
+        for word in self._words:
+            shown = [row for row in shown if word in "\n".join(row[0]).casefold()]
+        if header.isSortIndicatorShown():
+            place = header.sortIndicatorSection()
+            descending = header.sortIndicatorOrder() is Qt.SortOrder.DescendingOrder
+            shown = sorted(shown, key=lambda row: row[0][place].casefold(), reverse=descending)
+        self._rows.beginResetModel()
+        self._rows.shown = shown
+        self._rows.endResetModel()
+        self.choose(chosen)
+        self.chosen_changed.emit()

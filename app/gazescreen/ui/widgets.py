@@ -1,0 +1,151 @@
+"""The small parts that every page is built from."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeyEvent, QKeySequence, QShortcut
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QComboBox,
+    QDoubleSpinBox,
+    QFormLayout,
+    QFrame,
+    QLabel,
+    QLayout,
+    QPushButton,
+    QWidget,
+)
+
+STRETCH = None
+PAGE_MARGIN_PX = 18
+Part = QWidget | QLayout | None
+
+
+class Label(QLabel):
+    """Always plain text, so that what a user typed is never read as markup."""
+
+    def __init__(self, text: str = "", role: str = "", *, wrap: bool = True) -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setWordWrap(wrap)
+        self.setProperty("role", role)
+        self.setText(text)
+
+
+class Banner(Label):
+    """Takes no room while it has nothing to say."""
+
+    def __init__(self, role: str = "notice", *, wrap: bool = True) -> None:
+        super().__init__(role=role, wrap=wrap)
+        self.hide()
+
+    def say(self, text: str) -> None:
+        self.setText(text)
+        self.setVisible(bool(text))
+
+
+class Button(QPushButton):
+    def __init__(self, text: str, action: Callable[[], object], role: str = "") -> None:
+        super().__init__(text)
+        self.setProperty("role", role)
+        self.setAutoDefault(True)  # Enter presses the focused button
+        self.clicked.connect(lambda: action())
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        # A key that is still held from the step before must not answer this one.
+        if not event.isAutoRepeat():
+            super().keyPressEvent(event)
+
+
+class Choice(QComboBox):
+    """Holds Python values, which Qt would otherwise convert."""
+
+    def __init__(self, options: Iterable[tuple[str, Any]] = ()) -> None:
+        super().__init__()
+        self._values: list[Any] = []
+        self.offer(options)
+
+    def offer(self, options: Iterable[tuple[str, Any]]) -> None:
+        pairs = list(options)
+        self.clear()
+        self._values = [value for _, value in pairs]
+        self.addItems([text for text, _ in pairs])
+
+    @property
+    def value(self) -> Any:
+        return self._values[self.currentIndex()] if self.count() else None
+
+    def choose(self, value: Any) -> None:
+        if value in self._values:
+            self.setCurrentIndex(self._values.index(value))
+
+
+def set_role(widget: QWidget, role: str) -> None:
+    if widget.property("role") != role:
+        widget.setProperty("role", role)
+        widget.setStyleSheet("" if widget.styleSheet() else " ")  # makes Qt style it again
+
+
+def number_box(
+    low: float, high: float, suffix: str = "", *, decimals: int = 0, blank: str = ""
+) -> QDoubleSpinBox:
+    """With `blank`, the lowest value stands for none, and shows as that text."""
+    box = QDoubleSpinBox()
+    box.setDecimals(decimals)
+    box.setRange(low, high)
+    box.setSuffix(suffix)
+    box.setSpecialValueText(blank)
+    box.setKeyboardTracking(False)
+    return box
+
+
+def _boxed(direction: QBoxLayout.Direction, parts: Iterable[Part], grow: Part) -> QBoxLayout:
+    layout = QBoxLayout(direction)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(10)
+    for part in parts:
+        if part is None:
+            layout.addStretch(1)
+        elif isinstance(part, QLayout):
+            layout.addLayout(part, int(part is grow))
+        else:
+            layout.addWidget(part, int(part is grow))
+    return layout
+
+
+def row(*parts: Part, grow: Part = None) -> QBoxLayout:
+    return _boxed(QBoxLayout.Direction.LeftToRight, parts, grow)
+
+
+def column(*parts: Part, grow: Part = None) -> QBoxLayout:
+    return _boxed(QBoxLayout.Direction.TopToBottom, parts, grow)
+
+
+def form(*fields: tuple[str, QWidget | QLayout]) -> QFormLayout:
+    layout = QFormLayout()
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setHorizontalSpacing(14)
+    layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+    for name, field in fields:
+        layout.addRow(name, field)
+    return layout
+
+
+def fill(widget: QWidget, layout: QLayout, margin_px: int = PAGE_MARGIN_PX) -> QWidget:
+    layout.setContentsMargins(margin_px, margin_px, margin_px, margin_px)
+    widget.setLayout(layout)
+    return widget
+
+
+def card(*parts: Part, grow: Part = None, width_px: int = 0) -> QWidget:
+    frame = QFrame()
+    frame.setProperty("role", "card")
+    if width_px:
+        frame.setFixedWidth(width_px)
+    return fill(frame, column(*parts, grow=grow), 16)
+
+
+def shortcut(widget: QWidget, keys: str, action: Callable[[], object]) -> None:
+    """It works while the widget is visible in the active window."""
+    QShortcut(QKeySequence(keys), widget).activated.connect(lambda: action())

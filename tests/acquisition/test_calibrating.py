@@ -1,0 +1,130 @@
+import numpy as np
+import pytest
+
+from gazescreen.acquisition.acceptance import run_acceptance
+from gazescreen.acquisition.dialogue import Action, NoScreen, Step
+from gazescreen.acquisition.plan import Plan, open_rig
+from gazescreen.calibration.targets import calibration_targets, validation_targets
+from gazescreen.calibration.validation import drift_deg
+from gazescreen.protocol.screen import STUDY_SCREEN
+from gazescreen.protocol.slides import load_protocol
+from gazescreen.protocol.stimuli import practice_stimuli
+from gazescreen.trackers.clock import VirtualClock
+from support.visits import ScriptedOperator, TroubledTracker, conduct
+
+
+def reviews(answers, first=Action.CALIBRATE, **flaws):
+    """Calibrate as scripted, then stop. Returns each review's prompt, and the session."""
+    clock = VirtualClock()
+    tracker = TroubledTracker(clock, **flaws)
+    answers = answers(tracker) if callable(answers) else answers
+    operator = ScriptedOperator(
+        {Step.POSITION: [first], Step.REVIEW: answers, Step.INSTRUCTIONS: [Action.STOP]}
+    )
+    session = conduct(tracker, clock, operator).session
+    return operator.seen(Step.REVIEW), session
+
+
+def test_no_validation_target_was_calibrated_on():
+    for short in (True, False):
+        targets = np.array(validation_targets(load_protocol().layout, short=short))
+        assert np.linalg.norm(targets[:, None] - calibration_targets(9), axis=2).min() > 2
+
+
+@pytest.mark.parametrize(
+    ("flaws", "cause"),
+    [
+        ({"offset_deg": (0, 1.6)}, "shifted downward"),
+        ({"offset_deg": (-2, 0)}, "to the left"),
+        ({"gain": (1, 0.8)}, "stretched or squeezed"),
+    ],
+)
+def test_a_miscalibrated_tracker_fails_with_its_cause_then_passes(flaws, cause):
+    (failed, passed), _ = reviews([], Action.VALIDATE, **flaws)
+    assert not failed.outcomes[0].passed
+    assert cause in failed.outcomes[0].advice
+    assert Action.ACCEPT not in failed.actions
+    assert [each.passed for each in passed.outcomes] == [False, True]
+
+
+def test_bias_and_gain_are_measured_and_raw_gaze_is_left_alone():
+    _, session = reviews([], Action.VALIDATE, offset_deg=(0, 2), gain=(1.1, 0.9))
+    raw, corrected = session.validations
+    assert raw.gain("combined") == pytest.approx((1.1, 0.9), abs=0.01)
+    assert raw.biases_deg("combined")[1].mean(axis=0) == pytest.approx((0, 2), abs=0.05)
+    assert corrected.mean_error_deg < 0.15
+    last = corrected.targets[-1]
+    during = session.samples[
+        (session.samples["time_s"] > last.start_s) & (session.samples["time_s"] < last.end_s)
+    ]
+    assert np.nanmean(STUDY_SCREEN.to_degrees(during["gaze"])[..., 1]) == pytest.approx(2, abs=0.1)
+
+
+def test_a_failed_attempt_never_shows_an_earlier_good_result():
+    def close_eyes(tracker):
+        def answer():
+            tracker.eyes_closed = True
+            return Action.CALIBRATE
+
+        return [
+            answer,
+            {"action": Action.ACCEPT, "attempt": 2},
+            {"action": Action.ACCEPT, "attempt": 1},
+        ]
+
+    prompts, session = reviews(close_eyes)
+    good, bad = prompts[1].outcomes
+    assert (good.passed, bad.passed, bad.validation) == (True, False, None)
+    assert "cannot be used" in prompts[2].message
+    assert [each.detail for each in session.events if each.kind == "attempt_applied"] == ["1"]
+
+
+def test_every_target_is_shown_on_every_run_and_one_can_be_redone():
+    nine = {"action": Action.CALIBRATE, "point_count": 9}
+    _, session = reviews([nine, {"action": Action.REDO_POINT, "point_index": 3}])
+    assert [len(each.targets) for each in session.attempts] == [5, 9, 9]
+    changed = [
+        before != after
+        for before, after in zip(*(each.targets for each in session.attempts[1:]), strict=True)
+    ]
+    assert np.flatnonzero(changed).tolist() == [3]
+
+
+def test_one_eye_may_be_used():
+    (prompt,), _ = reviews([], {"action": Action.CALIBRATE, "eyes": "right"})
+    target = prompt.outcomes[0].validation.targets[0]
+    assert prompt.outcomes[0].passed
+    assert target.left is None
+    assert target.combined == target.right
+
+
+def test_after_three_failures_a_session_may_be_recorded_without_a_probability():
+    clock, operator = VirtualClock(), ScriptedOperator()
+    assessment = conduct(TroubledTracker(clock, gain=(0.2, 0.2)), clock, operator)
+    offered = [Action.RECORD_ANYWAY in each.actions for each in operator.seen(Step.REVIEW)]
+    assert offered == [False, False, True]
+    assert len(assessment.session.presentations) == 50
+    assert assessment.result.bd_probability is None
+
+
+def test_the_validation_after_the_slides_measures_drift():
+    clock = VirtualClock()
+    session = conduct(TroubledTracker(clock, drift_deg_per_minute=(0, 0.05)), clock).session
+    assert drift_deg(*session.validations) == pytest.approx(0.46, abs=0.08)
+
+
+@pytest.mark.parametrize(
+    ("flaws", "ruler", "failed"),
+    [
+        ({}, Action.MATCHES, []),
+        ({}, Action.DIFFERS, ["Scale"]),
+        ({"offset_deg": (9, 0)}, Action.MATCHES, ["Monitor"]),
+    ],
+)
+def test_the_on_site_test(flaws, ruler, failed):
+    clock = VirtualClock()
+    plan = Plan(clock, TroubledTracker(clock, **flaws), STUDY_SCREEN, practice_stimuli())
+    with open_rig(plan, NoScreen(clock), ScriptedOperator({Step.RULER: [ruler]})) as rig:
+        checks = run_acceptance(rig).checks
+    assert len(checks) == 4
+    assert [each.name for each in checks if each.outcome == "fail"] == failed

@@ -1,0 +1,8 @@
+from gazescreen.cohorts.profiles import fit_profiles
+from gazescreen.cohorts.study import read_study
+from gazescreen.trackers.viewers import PROFILES_FILE, Profiles
+
+
+def test_the_shipped_profiles_are_the_fit_to_the_study(data_folder):
+    study = read_study(data_folder / "study" / "vsb_data.csv")
+    assert fit_profiles(study) == Profiles.read(PROFILES_FILE)

@@ -1,0 +1,94 @@
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from gazescreen.errors import InputError
+from gazescreen.protocol.photo_folders import choose_fillers, choose_kdef_faces
+from gazescreen.protocol.slides import load_protocol
+from gazescreen.protocol.stimuli import Crop, practice_fillers, practice_people, practice_stimuli
+from gazescreen.station.settings import Images
+
+
+@pytest.fixture
+def kdef_copy(kdef_folder, tmp_path):
+    return shutil.copytree(kdef_folder, tmp_path / "KDEF")
+
+
+def test_each_face_slide_has_four_people_balanced_by_sex(kdef_folder):
+
+    names = Images(kdef_folder=kdef_folder).assemble().record.names
+    for slide in load_protocol().face_slides:
+        four = names[slide.number]
+        assert len({name[1:4] for name in four}) == 4
+        assert "".join(name[4] for name in four) == slide.expressions
+        assert sorted(name[1] + name[4] for name in four) == ["FH", "FS", "MH", "MS"]
+
+
+def test_layout_and_letter_case_do_not_change_the_set(kdef_folder, tmp_path):
+    for photo in kdef_folder.rglob("*.JPG"):
+        shutil.copy(photo, tmp_path / photo.name.lower())
+    (tmp_path / "._af01has.jpg").write_bytes(b"left by macOS")
+    nested, flat = (Images(kdef_folder=each).assemble().record for each in (kdef_folder, tmp_path))
+    assert nested.sha256 == flat.sha256
+
+
+def test_bad_photos_are_rejected_by_name(kdef_copy):
+    (kdef_copy / "AF01/AF01HAS.JPG").unlink()
+    Image.new("RGB", (562, 762)).save(kdef_copy / "AF02/AF02SAS.JPG", "JPEG")
+    cut = kdef_copy / "AM03/AM03HAS.JPG"
+    cut.write_bytes(cut.read_bytes()[:3000])
+    Image.new("RGB", (300, 400), "grey").save(kdef_copy / "AM04/AM04SAS.JPG", "JPEG")
+    faces = choose_kdef_faces(kdef_copy)
+    assert faces.rejected == [
+        "AF01HAS.JPG is missing.",
+        "AF02SAS.JPG is too dark.",
+        "AM03HAS.JPG is corrupt.",
+        "AM04SAS.JPG is 300×400, not a whole 562×762 KDEF photo.",
+    ]
+    assert (len(faces.women), len(faces.men)) == (8, 8)
+
+
+def test_folders_without_enough_are_refused(kdef_copy, tmp_path):
+    with pytest.raises(InputError, match="not a folder"):
+        choose_kdef_faces(tmp_path / "unplugged")
+    with pytest.raises(InputError, match="2 usable pictures"):
+        choose_fillers(kdef_copy / "AF01")
+    for folder in kdef_copy.glob("AM*"):
+        shutil.rmtree(folder)
+    with pytest.raises(InputError, match="10 women and 0 men"):
+        choose_kdef_faces(kdef_copy)
+
+
+def test_photos_are_cropped_to_the_studys_frame(kdef_folder):
+    stimuli = Images(kdef_folder=kdef_folder).assemble()
+    shown = stimuli.images(6, (302, 400))[0]
+    name = stimuli.record.names[6][0]
+    with Image.open(kdef_folder / name[:4] / name) as photo:
+        expected = photo.crop((110, 240, 458, 701)).resize((302, 400))
+    assert np.abs(np.asarray(shown, float) - np.asarray(expected)).mean() < 1
+    assert stimuli.record.crop == Crop()
+
+
+def test_a_changed_photo_or_crop_is_noticed(kdef_copy):
+    images = Images(kdef_folder=kdef_copy)
+    images = images.changed(sha256=images.assemble().record.sha256)
+    assert images.load().record.faces == "kdef"
+    with pytest.raises(InputError, match="have changed"):
+        images.changed(crop=Crop(y_px=230)).load()
+    shutil.copy(kdef_copy / "AF02/AF02HAS.JPG", kdef_copy / "AF01/AF01HAS.JPG")
+    with pytest.raises(InputError, match="have changed"):
+        images.load()
+
+
+def test_the_practice_set_repeats_no_filler():
+    stimuli = practice_stimuli()
+    fillers = [
+        each
+        for number, four in stimuli.files.items()
+        if number not in stimuli.record.names
+        for each in four
+    ]
+    assert len(set(fillers)) == len(practice_fillers()) == 140
+    assert [len(sex) for sex in practice_people()] == [6, 6]

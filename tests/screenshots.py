@@ -1,0 +1,144 @@
+"""Walk through every page under a display, and save a picture of each.
+
+xvfb-run -s "-screen 0 1366x768x24" python tests/screenshots.py FOLDER
+"""
+
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+from unittest.mock import patch
+
+from PySide6.QtGui import QGuiApplication
+
+from gazescreen.acquisition.dialogue import Step
+from gazescreen.station.home import open_workspace
+from gazescreen.trackers.clock import VirtualClock
+from support import isolation
+from support.photos import make_kdef_folder
+from support.visits import TroubledTracker, simulate
+from support.windows import User, wait_for
+
+
+def linger(seconds):
+    until_s = time.monotonic() + seconds
+    wait_for(lambda: time.monotonic() > until_s)
+
+
+def shoot(name, widget=None):
+    linger(0.5)
+    picture = widget.grab() if widget else QGuiApplication.primaryScreen().grabWindow(0)
+    picture.save(str(Path(sys.argv[1]) / f"{name}.png"))
+
+
+def set_up(user, home):
+    shoot("first-start")
+    user.click("Open Set-up")
+    steps = user.page.steps
+    steps["Screen"].width_mm.setValue(509)
+    steps["Screen"].height_mm.setValue(286)
+    user.click("Show the ruler")
+    shoot("ruler")
+    steps["Screen"].ruler.escaped.emit()
+    user.tick("The ruler or card")
+    shoot("setup-screen")
+    user.click("Save and continue")
+    shoot("setup-tracker")
+    steps["Tracker"].kind.choose("simulated")
+    user.click("Test and save")
+    steps["Images"].kdef.text.setText(str(make_kdef_folder(home / "KDEF")))
+    steps["Images"].kdef.changed.emit()
+    user.settle()
+    steps["Images"].kdef.blockSignals(True)
+    steps["Images"].kdef.text.setText("/data/KDEF")
+    shoot("setup-images")
+    steps["Images"].kdef.text.setText(str(home / "KDEF"))
+    user.click("The regions fit")
+    shoot("setup-instructions")
+    user.click("Save and continue")
+
+
+def screen_a_patient(user, clock, tracker):
+    user.click("Patients")
+    user.click("New patient")
+    shoot("new-patient")
+    user.click("Cancel")
+    user.add_patient("P-0142", age="41", hamd17="24", medication="sertraline 100 mg")
+    user.click("Start screening")
+    shoot("consent")
+    user.tick("The patient has given")
+    user.click("Begin")
+    user.await_step(Step.POSITION)
+    shoot("position")
+    user.click("Validate only")
+    user.await_step(Step.REVIEW)
+    shoot("validation-failed")
+    user.click("Calibrate")
+    user.await_step(Step.TARGETS)
+    shoot("target")
+    user.await_step(Step.REVIEW)
+    shoot("validation-passed")
+    user.click("Use this attempt")
+    page = user.await_step(Step.INSTRUCTIONS)
+    shoot("instructions")
+    reached = []
+    tracker.on_slide[6] = lambda: (reached.append(6), setattr(clock, "_speed", 3))
+    user.click("Start the slides")
+    wait_for(lambda: reached)
+    shoot("patient-slide")
+    shoot("session", user.window)
+    tracker.unplugged = True
+    user.await_step(Step.PAUSED)
+    shoot("paused")
+    tracker.unplugged = False
+    clock._speed = 100
+    wait_for(lambda: not page.alarm.isVisible())
+    user.click("Resume")
+    user.await_report()
+    shoot("report")
+
+
+def look_back(user, home):
+    user.click("Replay")
+    shoot("replay-empty")
+    user.click("Patients")
+    user.page.table.selectRow(0)
+    shoot("patients")
+    user.window.open_replay(open_workspace().session_paths()[0])
+    user.settle()
+    page = user.page
+    page.controls.boxes["Regions"].click()
+    page.transport.seek(page.panes[0].timeline.gaze.face_slides[1].presentation.onset_s + 7)
+    shoot("replay")
+    simulate(home / "other.h5", profile="bd")
+    page.compare_with(home / "other.h5")
+    user.settle()
+    page.controls.boxes["Heat map"].click()
+    shoot("compare")
+    for tab in ("Workspace", "Set-up"):
+        user.click(tab)
+        shoot(tab.lower())
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        home = Path(folder)
+        os.environ.update(isolation.private_environment(home))
+        user = User().start()
+        set_up(user, home)
+        clock = VirtualClock(15)
+        tracker = TroubledTracker(
+            clock, offset_deg=(0.6, 1.5), noise_deg=0.3, drift_deg_per_minute=(0.004, 0.006)
+        )
+        with (
+            patch("gazescreen.acquisition.station_plans.RealClock", return_value=clock),
+            patch("gazescreen.acquisition.station_plans.make_tracker", return_value=tracker),
+        ):
+            screen_a_patient(user, clock, tracker)
+        look_back(user, home)
+        user.leave()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,71 @@
+import pytest
+
+from gazescreen.errors import InputError
+from gazescreen.protocol.screen import STUDY_SCREEN
+from gazescreen.station.doctor import run_checks
+from gazescreen.station.history import HistoryPoint, worsening
+from gazescreen.station.settings import (
+    Acceptance,
+    Images,
+    Monitor,
+    change_station,
+    load_station,
+    require_suitable,
+    station_path,
+)
+
+MONITOR = Monitor(name="DP-1", width_px=1920, height_px=1080)
+
+
+def findings(workspace, monitors):
+    return {each.name: each for each in run_checks(workspace, monitors)}
+
+
+def test_a_new_station_is_told_what_to_set_up(workspace):
+    found = findings(workspace, [MONITOR])
+    assert [name for name, each in found.items() if each.outcome == "fail"] == [
+        "Display",
+        "Tracker",
+    ]
+
+
+def test_a_ready_station_and_then_a_changed_screen(workspace, kdef_folder):
+    images = Images(kdef_folder=kdef_folder)
+    images = images.changed(sha256=images.assemble().record.sha256)
+    change_station(workspace, monitor=MONITOR, screen=STUDY_SCREEN, tracker="mouse", images=images)
+    found = findings(workspace, [MONITOR])
+    assert [found[name].outcome for name in ("Display", "Stimuli", "Model", "Disk")] == ["pass"] * 4
+    assert "has changed" in findings(workspace, [MONITOR.changed(width_px=1280)])["Display"].detail
+
+
+def test_damaged_settings_are_noticed_and_put_aside(workspace):
+    station_path(workspace).write_text('{"tracker": ')
+    assert "damaged" in findings(workspace, None)["Settings"].detail
+    change_station(workspace, tracker="mouse")
+    assert load_station(workspace).tracker == "mouse"
+    assert len(list(station_path(workspace).parent.glob("*.damaged-*"))) == 1
+
+
+def test_new_hardware_needs_a_new_on_site_test(workspace):
+    change_station(workspace, acceptance=Acceptance(checks=()))
+    assert change_station(workspace, instructions="Schauen Sie frei.").acceptance
+    assert change_station(workspace, tracker="mouse").acceptance is None
+
+
+@pytest.mark.parametrize(
+    ("size_mm", "cause"), [((344, 194), "too small"), ((509, 330), "do not match")]
+)
+def test_an_unsuitable_screen_is_refused(size_mm, cause):
+    with pytest.raises(InputError, match=cause):
+        require_suitable(STUDY_SCREEN.changed(width_mm=size_mm[0], height_mm=size_mm[1]))
+
+
+def test_a_worsening_tracker_shows():
+    def history(*errors_deg):
+        return [
+            HistoryPoint(tracker="t", mean_error_deg=each, face_bias_deg=each)
+            for each in errors_deg
+        ]
+
+    assert not worsening(history(*[0.4] * 9, 1.5))
+    assert "0.80°, against 0.40°" in worsening(history(*[0.4] * 6, *[0.8] * 5))

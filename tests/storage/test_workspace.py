@@ -1,0 +1,147 @@
+import grp
+import os
+import stat
+import subprocess
+import sys
+import zipfile
+from contextlib import closing
+
+import pytest
+
+from gazescreen import api
+from gazescreen.errors import InputError
+from gazescreen.storage.audit import read_audit
+from gazescreen.storage.backup import back_up, restore
+from gazescreen.storage.patients import Policy
+from gazescreen.storage.recording import Recording, SessionBusyError
+from gazescreen.storage.session import ClinicalDetails
+from gazescreen.storage.session_file import read_session
+from gazescreen.storage.workspace import Workspace
+from support.visits import file_visit
+
+
+def contents(folder):
+    return {
+        each.relative_to(folder): each.read_bytes() for each in folder.rglob("*") if each.is_file()
+    }
+
+
+def modes(folder):
+    return {stat.S_IMODE(each.stat().st_mode) & 0o777 for each in [folder, *folder.rglob("*")]}
+
+
+@pytest.mark.parametrize(
+    "patient_id", ["../../etc/x", "=1+1", "<b>P</b>", "患者 7", 'a"b\\c:', "CON"]
+)
+def test_any_id_stays_text(workspace, patient_id):
+    patient = workspace.add_patient(patient_id)
+    assert [row.id for row in workspace.refresh()] == [patient_id]
+    assert [each.name for each in (workspace.folder / "patients").iterdir()] == [patient.key]
+
+
+@pytest.mark.parametrize(
+    ("patient_id", "cause"),
+    [(" p-1 ", "already"), ("", "1 to 64"), ("a\nb", "printable"), ("x" * 65, "1 to 64")],
+)
+def test_bad_ids_are_refused(workspace, patient_id, cause):
+    workspace.add_patient("P-1")
+    with pytest.raises(InputError, match=cause):
+        workspace.add_patient(patient_id)
+
+
+def test_files_are_private_to_the_owner_or_the_group(tmp_path, sealed_session):
+    for group, expected in (
+        (None, {0o600, 0o700}),
+        (grp.getgrgid(os.getgid()).gr_name, {0o660, 0o770}),
+    ):
+        workspace = Workspace.create(tmp_path / str(group), group)
+        file_visit(workspace, workspace.add_patient("P"), sealed_session)
+        assert modes(workspace.folder) == expected
+
+
+def test_the_index_is_rebuilt_from_the_files(workspace, sealed_session):
+    path = file_visit(workspace, workspace.add_patient("P"), sealed_session)
+    before = workspace.listing()
+    (workspace.folder / "index.json").write_text("{ cut off")
+    assert workspace.listing() == before
+    path.write_bytes(b"spoilt")
+    assert "not a session" in workspace.refresh()[0].visits[0].problem
+
+
+def test_deleting_a_patient_leaves_nothing_of_them(workspace, sealed_session):
+    patient = workspace.add_patient("SECRET-ID", ClinicalDetails(notes="SECRET-NOTE"))
+    api.score(file_visit(workspace, patient, sealed_session), save=True)
+    workspace.change_patient(patient, details=ClinicalDetails(notes="SECRET-2"))
+    workspace.add_patient("other")
+    workspace.delete_patient(patient.key)
+    assert not any(b"SECRET" in each for each in contents(workspace.folder).values())
+    assert [row.id for row in workspace.listing()] == ["other"]
+    trail = [
+        each.action for each in read_audit(workspace.folder) if each.patient_key == patient.key
+    ]
+    assert trail == ["created", "imported", "scored", "changed", "deleted"]
+
+
+def test_a_second_copy_leaves_a_live_recording_alone(workspace, sealed_session):
+    patient, session = workspace.add_patient("P"), read_session(sealed_session)
+    second = Workspace(workspace.folder)
+    with closing(Recording(session, workspace.session_path(patient.key, session.header.id))):
+        assert second.tidy() == ([], [])
+        with pytest.raises(SessionBusyError):
+            second.delete_patient(patient.key)
+    assert len(second.tidy()[0]) == 1
+
+
+def test_two_programs_adding_patients_lose_none(workspace):
+    code = (
+        "import sys; from gazescreen.station.home import open_workspace\n"
+        "for number in range(15): open_workspace().add_patient(f'{sys.argv[1]}{number}')"
+    )
+    programs = [subprocess.Popen([sys.executable, "-c", code, name]) for name in "AB"]
+    assert [each.wait() for each in programs] == [0, 0]
+    assert len(workspace.listing()) == len(read_audit(workspace.folder)) == 30
+
+
+def test_an_edit_never_undoes_someone_elses(workspace):
+    patient = workspace.add_patient("P")
+    workspace.change_patient(patient, diagnosis="BD")
+    with pytest.raises(InputError, match="changed elsewhere"):
+        workspace.change_patient(patient, details=ClinicalDetails(age_years=30))
+
+
+def test_back_up_and_restore(workspace, sealed_session, tmp_path):
+    file_visit(workspace, workspace.add_patient("P"), sealed_session)
+    back_up(workspace, tmp_path / "b.zip")
+    restored = restore(tmp_path / "b.zip", tmp_path / "new")
+    assert contents(restored.folder / "patients") == contents(workspace.folder / "patients")
+    assert modes(restored.folder) == {0o600, 0o700}
+    with pytest.raises(InputError, match="not an empty folder"):
+        restore(tmp_path / "b.zip", workspace.folder)
+
+
+def test_a_bad_back_up_restores_nothing(tmp_path):
+    with zipfile.ZipFile(tmp_path / "b.zip", "w") as archive:
+        archive.writestr("workspace.json", "{}")
+        archive.writestr("../outside", "x")
+    with pytest.raises(InputError, match="not a gazescreen back-up"):
+        restore(tmp_path / "b.zip", tmp_path / "new")
+    assert [each.name for each in tmp_path.iterdir()] == ["b.zip"]
+
+
+def test_blinding_hides_results_until_the_diagnosis(workspace, sealed_session):
+    workspace.set_policy(Policy(blinded=True))
+    patient = workspace.add_patient("P")
+    path = file_visit(workspace, patient, sealed_session)
+    hidden = api.score(path)
+    assert (hidden.bd_probability, hidden.verdict, hidden.slide_probabilities) == (None, None, {})
+    assert api.open_session(path).results == []
+    assert workspace.change_patient(patient, diagnosis="BD").blind
+    assert api.score(path).bd_probability is not None
+
+
+def test_lifting_the_blinding_is_remembered(workspace):
+    workspace.set_policy(Policy(blinded=True))
+    key = workspace.add_patient("P").key
+    workspace.set_policy(Policy())
+    workspace.set_policy(Policy(blinded=True))
+    assert not workspace.patient(key).blind

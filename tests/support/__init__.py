@@ -1,0 +1,1 @@
+"""Stand-ins and drivers that tests and benchmarks share."""

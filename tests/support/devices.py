@@ -1,0 +1,166 @@
+"""Stand-ins for real trackers, fed by a simulated patient and moved on by the session's clock."""
+
+import re
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from gazescreen.gaze.samples import valid_gaze
+from gazescreen.trackers.clock import VirtualClock
+from support.isolation import LSL_CONFIG
+from support.visits import TroubledTracker
+
+TICKS_PER_SECOND = 3_518_000
+
+
+class LockstepClock(VirtualClock):
+    """After each sleep, the device has sent all that it measured meanwhile."""
+
+    def __init__(self, speed=None):
+        super().__init__(speed)
+        self.after_sleep = lambda: None
+
+    def sleep_until(self, time_s):
+        super().sleep_until(time_s)
+        self.after_sleep()
+
+
+def watch_a_patient(driver, clock, send, rate_hz=60):
+    """Have `send` pass on the gaze of someone who sees what the driver's session shows."""
+    patient = TroubledTracker(clock, profile="bd", rate_hz=rate_hz)
+    patient.connect()
+    driver.scene_changed = patient.scene_changed
+    clock.after_sleep = lambda: send(patient.read())
+    return patient
+
+
+class OpenGazeServer:
+    """Gazepoint Control on loopback, with the oddities of the real one."""
+
+    def __init__(self, clock):
+        self.clock = clock
+        self.commands, self.refused = [], set()
+        self.sees_eyes, self.skew = True, 0.0
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self.port = self._listener.getsockname()[1]
+        self._client, self._streaming = None, False
+        self._points, self._due = [], []
+        self._sending = threading.RLock()
+        self._thread = threading.Thread(target=self._serve)
+        self._thread.start()
+
+    def close(self):
+        self._listener.shutdown(socket.SHUT_RDWR)
+        self.hang_up()
+        self._thread.join()
+        self._listener.close()
+
+    def hang_up(self):
+        self._streaming = False
+        if self._client:
+            with suppress(OSError):
+                self._client.shutdown(socket.SHUT_RDWR)
+
+    def send(self, text):
+        content = text.encode("latin-1")
+        with self._sending, suppress(OSError):
+            for part in (content[: len(content) // 3], content[len(content) // 3 :]):
+                self._client.sendall(part)
+
+    def send_samples(self, samples):
+        with self._sending:
+            while self._due and self._due[0][0] <= self.clock.now_s():
+                self.send(self._due.pop(0)[1] + "\r\n")
+            if self._streaming:
+                self.send("".join(map(self._record, samples)))
+
+    def _record(self, sample):
+        ticks = round((328_000 + sample["time_s"] * (1 + self.skew)) * TICKS_PER_SECOND)
+        fields = f'CNT="{43_333 + sample["counter"]}" TIME="{sample["time_s"] % 7:.3f}" TIME_TICK="{ticks}"'
+        for side, (x, y), valid in zip(
+            "LR", np.nan_to_num(sample["gaze"], nan=0.77), sample["valid"], strict=True
+        ):
+            fields += f' {side}POGX="{x:.5f}" {side}POGY="{y:.5f}" {side}POGV="{valid:d}"'
+        eyes = 'LEYEZ="2.7" LPUPILD="0.004" LPUPILV="0" REYEX="0.03" REYEY="0" REYEZ="0.65" RPUPILD="0.004" RPUPILV="1"'
+        return f'<REC {fields} {eyes} USER="STOP=1 > 0" NEW_FIELD="1" />\r\n'
+
+    def _serve(self):
+        with suppress(OSError):
+            while True:
+                self._client, _ = self._listener.accept()
+                self._client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                with self._client, self._client.makefile() as lines, suppress(OSError):
+                    for line in lines:
+                        with self._sending:
+                            self._answer(dict(re.findall(r'(\w+)="([^"]*)"', line)))
+                self._streaming = False
+
+    def _answer(self, fields):
+        name = fields["ID"]
+        self.commands.append((name, fields.get("STATE")))
+        if name in self.refused:
+            self.send(f'<NACK ID="{name}" />\r\n')
+            return
+        extra = {
+            "TIME_TICK_FREQUENCY": f"FREQ={TICKS_PER_SECOND}",
+            "PRODUCT_ID": 'VALUE="GP3" BUS="USB2" RATE="60"',
+            "SERIAL_ID": 'VALUE="0"',
+        }
+        if name == "ENABLE_SEND_DATA":
+            self._streaming = True
+        elif name == "CALIBRATE_CLEAR":
+            self._points = []
+        elif name == "CALIBRATE_ADDPOINT":
+            self._points.append((fields["X"], fields["Y"]))
+        elif name == "CALIBRATE_START":
+            self._due = list(self._calibration()) if fields["STATE"] == "1" else []
+        self.send(
+            f'<UPDATE ACTIVE_ID="1" MAX_ID="1"\r\n<ACK ID=" {name} " {extra.get(name, "")} />\r\n'
+        )
+
+    def _calibration(self):
+        start_s, count = self.clock.now_s(), len(self._points)
+        for number, (x, y) in enumerate(self._points, 1):
+            for kind, after_s in (("START", 2.05 * (number - 1)), ("RESULT", 2.05 * number)):
+                yield (
+                    start_s + after_s,
+                    f'<CAL ID="CALIB_{kind}_PT" PT="{number}" CALX="{x}" CALY="{y}" />',
+                )
+        flags = " ".join(
+            f'{side}V{number + 1}="{self.sees_eyes:d}"' for side in "LR" for number in range(count)
+        )
+        yield start_s + 2.05 * count, f'<CAL ID="CALIB_RESULT_PT" PT="{count + 1}" />'
+        yield start_s + 2.05 * count, f'<CAL ID="CALIB_RESULT" {flags} />'
+
+
+class LslOutlet:
+    """A real outlet in another process. Its channels are those of App-TobiiPro."""
+
+    def __init__(self, name):
+        assert LSL_CONFIG.is_file()
+        command = [sys.executable, str(Path(__file__).with_name("lsl_outlet.py")), name]
+        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self._process.stdout.readline()
+
+    def close(self):
+        self._process.kill()
+        self._process.communicate()
+
+    def send_samples(self, samples, driver):
+        """Returns when the driver's inlet holds them."""
+        if len(samples) and driver._inlet is not None and self._process.poll() is None:
+            eyes = np.concatenate([valid_gaze(samples), samples["pupil"][..., None]], axis=2)
+            rows = np.c_[samples["time_s"] + 5000, eyes.reshape(-1, 6)]
+            expected = driver._inlet.samples_available() + len(rows)
+            self._process.stdin.write(rows.tobytes().hex().encode() + b"\n")
+            self._process.stdin.flush()
+            deadline_s = time.monotonic() + 20
+            while driver._inlet.samples_available() < expected:
+                assert time.monotonic() < deadline_s
+                time.sleep(0.0002)

@@ -1,0 +1,20 @@
+"""A folder laid out like KDEF's, made from our own drawn faces."""
+
+from PIL import Image, ImageEnhance
+
+from gazescreen.protocol.stimuli import KDEF_SIZE_PX, Crop, practice_people
+
+
+def make_kdef_folder(folder, people_of_each_sex=10):
+    crop = Crop()
+    for sex, drawn in zip("FM", practice_people(), strict=True):
+        for number in range(1, people_of_each_sex + 1):
+            person = f"A{sex}{number:02}"
+            (folder / person).mkdir(parents=True)
+            for expression, code in (("H", "HA"), ("S", "SA")):
+                with Image.open(drawn[number % len(drawn)][expression]) as face:
+                    photo = Image.new("RGB", KDEF_SIZE_PX, "#8a8078")
+                    photo.paste(face.resize((crop.width_px, crop.height_px)), crop.box_px[:2])
+                photo = ImageEnhance.Brightness(photo).enhance(1 - number / 100)
+                photo.save(folder / person / f"{person}{code}S.JPG", "JPEG")
+    return folder

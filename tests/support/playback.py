@@ -1,0 +1,39 @@
+"""Play the study's patients through the whole path, and set the results beside `predict`'s."""
+
+import numpy as np
+
+from gazescreen.acquisition.simulation import run_unattended, simulated_plan
+from gazescreen.analysis.session_gaze import MIN_FIXATIONS
+from gazescreen.cohorts.study import read_study
+from gazescreen.screening.assessment import assess
+from gazescreen.screening.estimate import probability
+from gazescreen.screening.inference import load_model
+from gazescreen.trackers.clock import VirtualClock
+from gazescreen.trackers.viewers import Playback
+
+
+def play_back_study(data_folder, model_names, every=1):
+    """By model, each patient's original and played-back probability (NaN if withheld).
+
+    Under `fixations`, their original and played-back counts. The models saw these patients, so
+    this checks the path, and says nothing of accuracy.
+    """
+    patients = [
+        each
+        for each in read_study(data_folder / "study" / "vsb_data.csv").compared
+        if sum(len(path) >= MIN_FIXATIONS for path in each.scanpaths) >= 10
+    ]
+    pairs = {name: [] for name in ("fixations", *model_names)}
+    for patient in patients[::every]:
+        played = run_unattended(simulated_plan(Playback(patient.scanpaths), VirtualClock(), None))
+        found = sum(len(each.fixations) for each in played.gaze.face_slides)
+        pairs["fixations"].append((sum(map(len, patient.scanpaths)), found))
+        for name in model_names:
+            model = load_model(name)
+            pairs[name].append(
+                (
+                    probability(model, patient.scanpaths),
+                    assess(played.session, model).result.bd_probability,
+                )
+            )
+    return {name: np.array(each, dtype=float).T for name, each in pairs.items()}

@@ -1,0 +1,98 @@
+"""Simulated visits without windows, with things made to go wrong on cue."""
+
+from dataclasses import replace
+
+from gazescreen.acquisition.dialogue import AutomaticOperator, Command, NoScreen
+from gazescreen.acquisition.plan import open_rig, run_visit
+from gazescreen.acquisition.simulation import run_unattended, simulated_plan
+from gazescreen.protocol.screen import STUDY_SCREEN
+from gazescreen.protocol.slides import Slide
+from gazescreen.protocol.stimuli import Crop
+from gazescreen.storage.session import new_session_id
+from gazescreen.storage.session_file import read_session
+from gazescreen.trackers.clock import VirtualClock
+from gazescreen.trackers.simulated import Imperfections, SimulatedTracker
+from gazescreen.trackers.tracker import TrackerError
+from gazescreen.trackers.viewers import load_profile
+
+
+def simulate(path=None, *, profile="mdd", seed=0, rate_hz=30):
+    plan = simulated_plan(load_profile(profile), VirtualClock(), path, seed=seed, rate_hz=rate_hz)
+    return run_unattended(plan)
+
+
+def as_a_person(session):
+    """What a real patient's session on KDEF faces would hold."""
+    stimuli = session.header.stimuli.changed(faces="kdef", crop=Crop())
+    session.header = session.header.changed(origin="person", stimuli=stimuli)
+    return session
+
+
+def file_visit(workspace, patient, source, *, real=True, **header):
+    session = read_session(source)
+    session.header = session.header.changed(id=new_session_id(), **header)
+    return workspace.add_session(patient.key, as_a_person(session) if real else session)
+
+
+class TroubledTracker(SimulatedTracker):
+    """A test sets `unplugged` or `eyes_closed`, or has `on_slide` do so."""
+
+    unplugged = False
+    eyes_closed = False
+
+    def __init__(self, clock, screen=STUDY_SCREEN, *, profile="mdd", rate_hz=30, **flaws):
+        super().__init__(
+            clock, screen, load_profile(profile), Imperfections(**flaws), rate_hz=rate_hz
+        )
+        self.on_slide = {}
+
+    def spoil(self, **flaws):
+        self.imperfections = replace(self.imperfections, **flaws)
+
+    def connect(self):
+        if self.unplugged:
+            raise TrackerError("The tracker is unplugged.")
+        return super().connect()
+
+    def read(self):
+        if self.unplugged:
+            raise TrackerError("The tracker is unplugged.")
+        samples = super().read()
+        samples["valid"] &= not self.eyes_closed
+        return samples
+
+    def scene_changed(self, scene, onset_s):
+        super().scene_changed(scene, onset_s)
+        if isinstance(scene, Slide) and scene.number in self.on_slide:
+            self.on_slide.pop(scene.number)()
+
+
+class ScriptedOperator(AutomaticOperator):
+    """Gives the obvious answer, except where `answers[step]` still lists another.
+
+    An answer is an action, a dictionary of a command's fields, or a function that returns one.
+    """
+
+    def __init__(self, answers=None):
+        super().__init__()
+        self.answers, self.prompts = answers or {}, []
+
+    def prompt(self, prompt):
+        self.prompts.append(prompt)
+        super().prompt(prompt)
+        if self.answers.get(prompt.step):
+            answer = self.answers[prompt.step].pop(0)
+            self.interject(answer() if callable(answer) else answer)
+
+    def interject(self, answer):
+        fields = answer if isinstance(answer, dict) else {"action": answer}
+        self._answer = Command(**{"prompt": self.prompts[-1], **fields})
+
+    def seen(self, step):
+        return [each for each in self.prompts if each.step is step]
+
+
+def conduct(tracker, clock, operator=None, path=None, presenter=None, **changes):
+    plan = replace(simulated_plan(load_profile("mdd"), clock, path), tracker=tracker, **changes)
+    with open_rig(plan, presenter or NoScreen(clock), operator or ScriptedOperator()) as rig:
+        return run_visit(rig, plan)

@@ -1,0 +1,127 @@
+"""Driving the real windows as a user does."""
+
+import time
+
+from PySide6.QtCore import QEventLoop, Qt, QTimer
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QCheckBox, QLabel, QPushButton
+
+from gazescreen.protocol.screen import STUDY_SCREEN
+from gazescreen.station.settings import change_station
+from gazescreen.ui.application import make_application
+from gazescreen.ui.dialogs import Dialog
+from gazescreen.ui.main_window import MainWindow
+from gazescreen.ui.monitors import connected_monitors
+
+
+def wait_for(condition, timeout_s=60):
+    """Runs the event loop until the condition gives something true, and returns that."""
+    deadline_s = time.monotonic() + timeout_s
+    while not (found := condition()):
+        assert time.monotonic() < deadline_s, "the window never got there"
+        loop = QEventLoop()
+        QTimer.singleShot(5, loop.quit)
+        loop.exec()
+    return found
+
+
+def set_up_station(workspace, **fields):
+    monitor = connected_monitors()[-1]
+    screen = STUDY_SCREEN.changed(
+        width_px=monitor.width_px,
+        height_px=monitor.height_px,
+        width_mm=STUDY_SCREEN.height_mm * monitor.width_px / monitor.height_px,
+    )
+    return change_station(
+        workspace, **{"monitor": monitor, "screen": screen, "tracker": "simulated", **fields}
+    )
+
+
+class User:
+    def __init__(self):
+        make_application()
+        self.window = MainWindow()
+        self.window.place_on(QGuiApplication.screens()[0])
+        self.window.show()
+        self.window.activateWindow()
+
+    def start(self):
+        self.window.start()
+        self.settle()
+        return self
+
+    def settle(self):
+        wait_for(lambda: not self.window.background.pending)
+
+    @property
+    def page(self):
+        return self.window.stack.currentWidget()
+
+    @property
+    def dialog(self):
+        return next((each for each in self.window.findChildren(Dialog) if each.isVisible()), None)
+
+    def control(self, text, kind=QPushButton):
+        for each in (self.dialog or self.window).findChildren(kind):
+            if (
+                each.isVisible()
+                and each.isEnabled()
+                and each.text().replace("&", "").startswith(text)
+            ):
+                return each
+        return None
+
+    def click(self, text):
+        QTest.mouseClick(wait_for(lambda: self.control(text)), Qt.MouseButton.LeftButton)
+        self.settle()
+
+    def tick(self, text):
+        wait_for(lambda: self.control(text, QCheckBox)).click()
+
+    def reads(self, text):
+        return any(
+            text in each.text() for each in self.window.findChildren(QLabel) if each.isVisible()
+        )
+
+    def await_text(self, text):
+        wait_for(lambda: self.reads(text))
+
+    def await_step(self, step):
+        wait_for(lambda: self.window.session and self.window.session.prompt.step is step)
+        return self.window.session
+
+    def press_for_patient(self, key):
+        QTest.keyClick(self.window.session.presenter.window, key)
+
+    def add_patient(self, patient_id, **typed):
+        self.click("New patient")
+        self.dialog.id.setText(patient_id)
+        for name, text in typed.items():
+            getattr(self.dialog, name).setText(text)
+        self.click("Save")
+
+    def begin_screening(self):
+        self.click("Start screening")
+        self.tick("The patient has given")
+        self.click("Begin")
+
+    def calibrate_and_start(self):
+        self.click("Calibrate")
+        self.click("Use this attempt")
+        self.click("Start the slides")
+
+    def await_report(self):
+        wait_for(lambda: not self.window.session or self.control("Show the report"))
+        if self.window.session:
+            self.click("Show the report")
+        return wait_for(lambda: getattr(self.page, "report", None))
+
+    def leave(self):
+        if self.window.session:
+            self.window.session.quit()
+            wait_for(lambda: not self.window.session)
+        while self.dialog:
+            self.dialog.done(0)
+        self.window.close()
+        self.window.deleteLater()

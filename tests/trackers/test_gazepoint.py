@@ -1,0 +1,169 @@
+import socket
+from collections import Counter
+from contextlib import closing
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gazescreen.acquisition.dialogue import Action, Step
+from gazescreen.gaze.samples import count_lost, join_samples
+from gazescreen.trackers.addresses import make_tracker
+from gazescreen.trackers.link import TrackerLink
+from gazescreen.trackers.open_gaze import OpenGazeParser, records_to_samples
+from gazescreen.trackers.tracker import TrackerError
+from support.devices import LockstepClock, OpenGazeServer, watch_a_patient
+from support.visits import ScriptedOperator, conduct
+
+
+@pytest.fixture
+def clock():
+    return LockstepClock()
+
+
+@pytest.fixture
+def server(clock):
+    with closing(OpenGazeServer(clock)) as server:
+        yield server
+
+
+@pytest.fixture
+def driver(clock, server):
+    with closing(make_tracker(f"gazepoint://127.0.0.1:{server.port}", clock, None)) as driver:
+        watch_a_patient(driver, clock, server.send_samples)
+        yield driver
+
+
+def run_for(link, clock, seconds):
+    parts = []
+    for _ in range(round(seconds / 0.05)):
+        clock.sleep_until(clock.now_s() + 0.05)
+        parts.append(link.read())
+    return join_samples(parts)
+
+
+def test_a_whole_session(driver, clock, server):
+    server.skew = 3e-4
+    assessment = conduct(driver, clock)
+    session = assessment.session
+    assert (session.header.tracker.name, session.header.origin) == ("Gazepoint GP3", "person")
+    assert session.attempts[0].method == "device"
+    assert server.commands.count(("CALIBRATE_START", "1")) == 1
+    assert count_lost(session.samples, 60) == 0
+    assert len(assessment.ruling.scored) == 15
+    assert len(assessment.result.withheld_because) == 1  # only for its practice faces
+
+
+def test_only_the_flags_are_trusted(driver, clock):
+    driver.connect()
+    samples = run_for(driver, clock, 30)
+    assert 0.9 < samples["valid"].mean() < 1
+    assert np.isnan(samples["eye_position_mm"][:, 0]).all()
+    assert samples["eye_position_mm"][0, 1] == pytest.approx([30, 0, 650])
+    assert samples["pupil"][0, 1] == pytest.approx(4)
+
+
+@pytest.mark.parametrize("skew", [-1e-3, 0, 1e-3])
+def test_a_skewed_clock_is_followed_to_within_5_ms(driver, clock, server, skew):
+    server.skew = skew
+    driver.connect()
+    random, parts = np.random.default_rng(0), []
+    while clock.now_s() < 120:
+        clock.sleep_until(clock.now_s() + random.exponential(0.05))
+        parts.append(driver.read())
+    samples = join_samples(parts)[300:]
+    assert np.abs(samples["time_s"] - (samples["counter"] - 43_333) / 60).max() < 0.005
+
+
+@pytest.mark.parametrize("trouble", ["stall", "hang up", "rubbish", "flood"])
+def test_trouble_raises_an_alarm_within_a_second_and_then_clears(driver, clock, server, trouble):
+    link, healthy = TrackerLink(driver, clock), clock.after_sleep
+    link.connect()
+    run_for(link, clock, 1)
+    clock.after_sleep = {
+        "stall": lambda: None,
+        "hang up": server.hang_up,
+        "rubbish": lambda: server.send('\xff\x00<REC CNT="x" TIME_TICK="nan" />\r\n'),
+        "flood": lambda: server.send("x" * 20_000),
+    }[trouble]
+    run_for(link, clock, 0.95)
+    assert link.fault
+    clock.after_sleep = healthy
+    assert len(run_for(link, clock, 4)) > 60
+    assert not link.fault
+
+
+def test_a_calibration_that_saw_no_eye_is_an_ordinary_failure(driver, clock, server):
+    server.sees_eyes = False
+    operator = ScriptedOperator({Step.REVIEW: [Action.STOP]})
+    session = conduct(driver, clock, operator).session
+    assert "did not follow" in session.attempts[0].failure
+    assert not session.validations
+
+
+def test_a_cancelled_calibration_is_stopped_in_the_device(driver, clock, server):
+    operator = ScriptedOperator({Step.TARGETS: [Action.CANCEL], Step.REVIEW: [Action.STOP]})
+    assert conduct(driver, clock, operator).session.attempts[0].failure == "Cancelled."
+    assert server.commands[-1] == ("CALIBRATE_START", "0")
+
+
+def test_an_earlier_attempt_cannot_be_chosen_once_the_device_has_lost_it(driver, clock):
+    operator = ScriptedOperator({Step.REVIEW: [Action.CALIBRATE, Action.STOP]})
+    conduct(driver, clock, operator)
+    last = operator.seen(Step.REVIEW)[-1]
+    assert [each.selectable for each in last.outcomes] == [False, True]
+    assert Action.REDO_POINT not in last.actions
+
+
+def test_a_refusal_and_a_missing_server_are_named(driver, server, clock):
+    server.refused.add("ENABLE_SEND_POG_LEFT")
+    with pytest.raises(TrackerError, match="refused ENABLE_SEND_POG_LEFT"):
+        driver.connect()
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        absent = make_tracker(f"gazepoint://127.0.0.1:{silent.getsockname()[1]}", clock, None)
+        with pytest.raises(TrackerError, match="Start Gazepoint Control"):
+            absent.connect()
+
+
+def test_the_real_wire_log(data_folder):
+    rows = (data_folder / "formats" / "gazepoint_wire_log.tsv").read_text().splitlines()
+    wire = "".join(row.split("\t")[2] + "\r\n" for row in rows if "\tserver\t" in row).encode()
+    parser = OpenGazeParser()
+    messages = [
+        each
+        for first in range(0, len(wire), 997)
+        for each in parser.feed(wire[first : first + 997])
+    ]
+    assert Counter(each.tag for each in messages) == {"REC": 312, "ACK": 41, "CAL": 12}
+    samples = records_to_samples([each for each in messages if each.tag == "REC"], 3.518e6)
+    assert (len(samples), count_lost(samples, 60)) == (312, 0)
+    assert np.nanmax(samples["eye_position_mm"][..., 2]) < 1000
+
+
+pieces = st.sampled_from(
+    [
+        b"<REC ",
+        b"CNT=",
+        b"TIME_TICK=",
+        b"LPOGX=",
+        b"LPOGV=",
+        b'"',
+        b"1",
+        b"-",
+        b"e99",
+        b" ",
+        b"/>",
+        b"\r\n",
+        b"\xff",
+    ]
+)
+
+
+@given(st.lists(pieces, max_size=60).map(b"".join), st.integers(0, 200))
+def test_any_bytes_parse_the_same_however_they_are_split(wire, cut):
+    parser = OpenGazeParser()
+    messages = parser.feed(wire[:cut]) + parser.feed(wire[cut:])
+    assert messages == OpenGazeParser().feed(wire)
+    assert np.isfinite(records_to_samples(messages, 1e7)["device_time_s"]).all()
