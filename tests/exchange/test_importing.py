@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from gazescreen.errors import InputError
 from gazescreen.exchange import formats
-from gazescreen.exchange.importing import Geometry, MissingGeometry
+from gazescreen.exchange.importing import Geometry, MissingGeometry, describe_import
 from gazescreen.screening.assessment import assess
 from gazescreen.screening.inference import load_model
 from gazescreen.storage.session_file import read_session
@@ -59,7 +59,7 @@ def test_a_messages_offset_moves_its_trial(imported):
 def test_a_cut_off_last_row_is_left_out_and_said_so(imported, text, cut, samples):
     session = imported(text[:-cut])
     assert len(session.samples) == samples
-    assert any("cut off" in each.detail for each in session.events)
+    assert "cut off" in describe_import(session)
     assert len(imported(text.rstrip("\r\n")).samples) == samples + 1
 
 

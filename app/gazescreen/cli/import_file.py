@@ -32,8 +32,8 @@ def _size(
 
 
 @contextmanager
-def reading_progress() -> Iterator[Callable[[float], None]]:
-    layout = "reading {percentage:3.0f}%|{bar}| {remaining} left"
+def progress_bar(doing: str) -> Iterator[Callable[[float], None]]:
+    layout = doing + " {percentage:3.0f}%|{bar}| {remaining} left"
     with tqdm(total=1.0, bar_format=layout, delay=2, leave=False, mininterval=1) as bar:
 
         def show(share: float) -> None:
@@ -68,7 +68,7 @@ def command(
     force: bool,
 ) -> None:
     """Make a session of an EyeLink ASC, Tobii, Gazepoint, BIDS or plain CSV recording."""
-    from gazescreen.exchange.importing import CAUTION_PREFIX, import_recording
+    from gazescreen.exchange.importing import describe_import, import_recording
 
     workspace = Workspace(out) if Workspace.is_at(out) else None
     if (workspace is None) != (patient is None):
@@ -84,7 +84,7 @@ def command(
     size_px = screen_px and (round(screen_px[0]), round(screen_px[1]))
     screen = Geometry(size_px, screen_mm, distance_mm)
     try:
-        with reading_progress() as progress:
+        with progress_bar("reading") as progress:
             session = import_recording(
                 path, screen=screen, onsets=onsets, kdef_faces=kdef_faces, progress=progress
             )
@@ -96,18 +96,7 @@ def command(
         out = workspace.add_session(key, session)
     else:
         write_session(session, out)
-    for event in session.events:
-        if event.detail.startswith(CAUTION_PREFIX):
-            click.echo(event.detail, err=True)
-    shown = (
-        "slides of the study's protocol"
-        if session.header.protocol
-        else "trials of another protocol"
-    )
-    click.echo(
-        f"Wrote {out}: {len(session.samples):,} samples, {len(session.presentations)} {shown}, "
-        f"{len(session.validations)} validations. {session.header.mark}".rstrip()
-    )
+    click.echo(f"Wrote {out}: {describe_import(session)}")
 
 
 def _patient_key(workspace: Workspace, patient_id: str) -> str:

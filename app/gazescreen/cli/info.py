@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from gazescreen.cli.import_file import reading_progress
+from gazescreen.cli.import_file import progress_bar
 from gazescreen.cli.options import PATH
 from gazescreen.exchange.geometry import Geometry
 from gazescreen.storage.session_file import SESSION_SUFFIX, is_hdf5, read_session
@@ -53,5 +53,5 @@ def _session_facts(path: Path) -> dict[str, Any]:
 def _file_facts(path: Path) -> dict[str, Any]:
     from gazescreen.exchange.importing import summarise_file
 
-    with reading_progress() as progress:
+    with progress_bar("reading") as progress:
         return asdict(summarise_file(path, progress))

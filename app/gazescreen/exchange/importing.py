@@ -19,9 +19,16 @@ from gazescreen.protocol.stimuli import Crop, StimulusRecord
 from gazescreen.storage.session import Event, Header, Session
 from gazescreen.trackers.tracker import TrackerInfo
 
-__all__ = ["FileSummary", "Geometry", "MissingGeometry", "import_recording", "summarise_file"]
+__all__ = [
+    "FileSummary",
+    "Geometry",
+    "MissingGeometry",
+    "describe_import",
+    "import_recording",
+    "summarise_file",
+]
 
-CAUTION_PREFIX = "Import: "
+_CAUTION_PREFIX = "Import: "
 """Starts the messages that say what was left out."""
 _MAX_MESSAGE_CHARACTERS = 300
 
@@ -111,13 +118,30 @@ def import_recording(
     )
     session = Session(header, samples, presentations)
     add_validations(session, source.checked_points, zero_s)
-    notes = [(reading.last_s, CAUTION_PREFIX + each) for each in source.cautions]
+    notes = [(reading.last_s, _CAUTION_PREFIX + each) for each in source.cautions]
     session.events = [
         Event(time_s=time_s - zero_s, kind="message", detail=text[:_MAX_MESSAGE_CHARACTERS])
         for time_s, text in sorted([*source.messages, *notes])
         if time_s <= span_s[1]
     ]
     return session
+
+
+def describe_import(session: Session) -> str:
+    """What was found, and what was left out."""
+    header = session.header
+    shown = "slides of the study's protocol" if header.protocol else "trials of another protocol"
+    sentences = [
+        f"{len(session.samples):,} samples, {len(session.presentations)} {shown}, "
+        f"{len(session.validations)} validations.",
+        *(
+            event.detail.removeprefix(_CAUTION_PREFIX)
+            for event in session.events
+            if event.detail.startswith(_CAUTION_PREFIX)
+        ),
+        header.mark,
+    ]
+    return " ".join(sentences).rstrip()
 
 
 def _reading(path: Path, progress: Progress | None) -> Reading:

@@ -81,7 +81,7 @@ def _quality(error_deg: float, bias_x_deg: float, bias_y_deg: float) -> TargetQu
         bias_x_deg=bias_x_deg,
         bias_y_deg=bias_y_deg,
         rms_s2s_deg=None,
-        std_deg=0,
+        std_deg=None,
         loss_share=0,
     )
 

@@ -1,0 +1,42 @@
+"""Exporting session files under their workspace's rules."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Literal
+
+from gazescreen.exchange.bids import export_bids
+from gazescreen.exchange.csv_export import export_csv
+from gazescreen.exchange.source import Progress
+from gazescreen.storage.custody import hides_results, record_export, session_paths
+from gazescreen.storage.session import Session
+from gazescreen.storage.session_file import read_session
+
+
+def export_files(
+    paths: Iterable[Path],
+    folder: Path,
+    kind: Literal["bids", "csv"],
+    *,
+    notes: bool = False,
+    force: bool = False,
+    progress: Progress | None = None,
+) -> int:
+    """A workspace stands for its sessions. Returns how many were written. `notes` is for CSV."""
+    files = list({path.resolve(): path for path in session_paths(paths)}.values())
+
+    def sessions() -> Iterator[Session]:
+        for done, path in enumerate(files, 1):
+            session = read_session(path)
+            if hides_results(path):
+                session.results.clear()
+            yield session
+            if progress:
+                progress(done / len(files))
+
+    if kind == "bids":
+        count = export_bids(sessions(), folder, force)
+    else:
+        count = export_csv(sessions(), folder, notes=notes, force=force)
+    for path in files:
+        record_export(path, "BIDS" if kind == "bids" else "CSV with notes" if notes else "CSV")
+    return count
