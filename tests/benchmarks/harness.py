@@ -29,3 +29,8 @@ def best_seconds(work, repeats=5):
 def data_folder():
     folder = os.environ.get("GAZESCREEN_DATA")
     return Path(folder) if folder else None
+
+
+def memory_mb(field="VmRSS"):
+    """Linux only. `VmHWM` gives the peak."""
+    return int(Path("/proc/self/status").read_text().split(f"{field}:")[1].split()[0]) / 1000

@@ -82,12 +82,13 @@ class OpenGazeServer:
 
     def _record(self, sample):
         ticks = round((328_000 + sample["time_s"] * (1 + self.skew)) * TICKS_PER_SECOND)
-        fields = f'CNT="{43_333 + sample["counter"]}" TIME="{sample["time_s"] % 7:.3f}" TIME_TICK="{ticks}"'
+        fields = f'CNT="{43_333 + sample["counter"]}" TIME="0.0" TIME_TICK="{ticks}"'
         for side, (x, y), valid in zip(
             "LR", np.nan_to_num(sample["gaze"], nan=0.77), sample["valid"], strict=True
         ):
             fields += f' {side}POGX="{x:.5f}" {side}POGY="{y:.5f}" {side}POGV="{valid:d}"'
-        eyes = 'LEYEZ="2.7" LPUPILD="0.004" LPUPILV="0" REYEX="0.03" REYEY="0" REYEZ="0.65" RPUPILD="0.004" RPUPILV="1"'
+        eyes = 'LEYEZ="2.7" LPUPILD="0.004" LPUPILV="0" '
+        eyes += 'REYEX="0.03" REYEY="0" REYEZ="0.65" RPUPILD="0.004" RPUPILV="1"'
         return f'<REC {fields} {eyes} USER="STOP=1 > 0" NEW_FIELD="1" />\r\n'
 
     def _serve(self):

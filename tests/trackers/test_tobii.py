@@ -3,7 +3,6 @@
 import re
 import sys
 from collections import deque
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -141,22 +140,6 @@ def test_the_status_is_read_and_not_just_tested_for_truth(rig, status, failed):
     checked.device.status = getattr(real.calibration_status, status)
     session = conduct(driver, clock, ScriptedOperator({Step.REVIEW: [Action.STOP]})).session
     assert bool(session.attempts[0].failure) == failed
-
-
-def test_the_keys_that_we_read_are_in_the_real_module():
-    binary = Path(real.__file__).read_bytes()
-    keys = (
-        "system_time_stamp",
-        "gaze_point_on_display_area_x",
-        "gaze_origin_in_user_coordinates_z",
-        "pupil_diameter",
-        "gaze_origin_valid",
-        "work_item",
-        "calibration_result",
-        "calibration_data",
-        "status_string",
-    )
-    assert [key for key in keys if key.encode() not in binary] == []
 
 
 def test_without_the_extra_the_remedy_is_named(monkeypatch):

@@ -44,8 +44,6 @@ def station_plan(
         instructions=station.instructions,
         policy=workspace.policy,
     )
-    return (
-        replace(plan, path=workspace.session_path(patient.key, plan.session_id))
-        if patient
-        else plan
-    )
+    if patient and not resumed:
+        return replace(plan, path=workspace.session_path(patient.key, plan.session_id))
+    return plan

@@ -19,6 +19,9 @@ CUT_NOISE_FACTOR = 6.0
 STEP_FLOOR_DEG = 0.3
 STEP_NOISE_FACTOR = 1.5
 STEP_SAMPLES = 2
+# An end sample this far from its neighbours was taken in the saccade.
+END_FLOOR_DEG = 0.5
+END_NOISE_FACTOR = 2.0
 
 
 def adaptive_spans(
@@ -30,7 +33,7 @@ def adaptive_spans(
     gap_before = np.r_[True, first_ms[1:] - last_ms[:-1] > settings.max_gap_ms]
     edges = _partition(sums, gap_before, CUT_FLOOR_DEG2 + CUT_NOISE_FACTOR * noise_deg**2)
 
-    start, stop = edges[:-1], edges[1:]
+    start, stop = _without_saccade_samples(gaze, edges[:-1], edges[1:], noise_deg)
     lasting = last_ms[stop - 1] - first_ms[start] >= settings.min_duration_ms
     start, stop = start[lasting], stop[lasting]
     if len(start) < 2:
@@ -45,6 +48,19 @@ def adaptive_spans(
     )
     parted |= first_ms[start[1:]] - last_ms[stop[:-1] - 1] > settings.max_gap_ms
     return start[np.r_[True, parted]], stop[np.r_[parted, True]]
+
+
+def _without_saccade_samples(
+    gaze: Gaze, start: Ints, stop: Ints, noise_deg: float
+) -> tuple[Ints, Ints]:
+    def strays(end: Ints, inward: int) -> Bools:
+        neighbours = gaze.take(end + inward, mode="clip") + gaze.take(end + 2 * inward, mode="clip")
+        is_far: Bools = np.abs(gaze[end] - neighbours / 2) > np.hypot(
+            END_FLOOR_DEG, END_NOISE_FACTOR * noise_deg
+        )
+        return is_far & (stop - start >= 4)
+
+    return start + strays(start, 1), stop - strays(stop - 1, -1)
 
 
 def _partition(sums: Gaze, gap_before: Bools, cut_cost_deg2: float) -> Ints:

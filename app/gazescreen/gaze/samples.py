@@ -72,6 +72,7 @@ def count_lost(samples: Samples, rate_hz: float) -> int:
         steps = np.diff(samples["counter"])
     else:
         # Rounded or jittery timestamps make single steps unreliable, so only real gaps count.
-        steps = np.rint(np.diff(samples["time_s"]) * rate_hz)
+        has_own_clock = np.isfinite(samples["device_time_s"]).all()
+        steps = np.rint(np.diff(samples["device_time_s" if has_own_clock else "time_s"]) * rate_hz)
         steps = steps[steps > max(1, rate_hz / 250)]
     return int((steps[steps > 1] - 1).sum())

@@ -5,7 +5,7 @@ import numpy as np
 from gazescreen.analysis.accuracy import DRIFT_ALLOWANCE_DEG, bracket_of
 from gazescreen.calibration.judgement import summarise
 from gazescreen.calibration.validation import Validation, drift_deg
-from gazescreen.gaze.samples import count_lost
+from gazescreen.gaze.samples import between, count_lost
 from gazescreen.report.blocks import Beside, Block, Facts, Headline, Notice, Points, Scale
 from gazescreen.report.wording import VERDICT_TITLES, in_figures, percent
 from gazescreen.screening.assessment import Assessment
@@ -101,7 +101,11 @@ def _quality(assessment: Assessment) -> Facts:
         rows.append(
             ("Valid gaze", f"{np.mean([each.valid_share for each in slides]):.0%} of slide time")
         )
-    rows.append(("Samples lost", f"{count_lost(session.samples, header.tracker.rate_hz):,}"))
+    spans = [
+        between(session.samples, each.onset_s, each.offset_s) for each in session.presentations
+    ]
+    lost = sum(count_lost(each, header.tracker.rate_hz) for each in spans or [session.samples])
+    rows.append(("Samples lost", f"{lost:,}"))
 
     brackets = [bracket_of(each.presentation, session) for each in ruling.scored or slides]
     befores = [each.before for each in brackets if each.before] or session.validations[-1:]

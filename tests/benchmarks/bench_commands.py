@@ -1,0 +1,98 @@
+"""Each command, and the Python interface, at its usual size and at ten times that."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.harness import Row, best_seconds, data_folder
+from gazescreen import api
+from gazescreen.analysis.session_gaze import analyse
+from gazescreen.storage.recording import Recording
+from support.visits import simulate
+
+
+def seconds(*arguments, before=lambda: None, repeats=3):
+    def once():
+        command = [sys.executable, "-m", "gazescreen", *map(str, arguments)]
+        result = subprocess.run(command, capture_output=True, text=True)
+        assert result.returncode == 0 or arguments == ("doctor",), result.stderr
+
+    return min((before(), best_seconds(once, 1))[1] for _ in range(repeats))
+
+
+def at_size(folder, rate_hz):
+    path, table, out = folder / f"{rate_hz}.h5", folder / "gaze.csv", folder / f"out{rate_hz}"
+    session = simulate(path, seed=7, rate_hz=rate_hz).session
+    gaze = analyse(session)
+    np.savetxt(
+        table,
+        np.c_[1000 * gaze.time_s, gaze.gaze_deg],
+        "%.3f",
+        ",",
+        header="time_ms,x_deg,y_deg",
+        comments="",
+    )
+    lost = folder / f"lost{rate_hz}.h5"
+    return {
+        "`score`": seconds("score", path),
+        "`report`": seconds("report", path, "--pdf", folder / "r.pdf", "--force"),
+        "`info`": seconds("info", path),
+        "`fixations`": seconds("fixations", table),
+        "`recover`": seconds(
+            "recover",
+            lost,
+            before=lambda: (lost.unlink(missing_ok=True), Recording(session, lost).close()),
+        ),
+        "`export --csv`": seconds("export", path, "--csv", out / "csv", "--force"),
+        "`export --bids`": seconds("export", path, "--bids", out / "bids", "--force"),
+        "`import` of that BIDS": seconds(
+            "import", next(out.rglob("*physio.tsv.gz")), "--out", out / "back.h5", "--force"
+        ),
+        "`api.score`": best_seconds(lambda: api.score(path)),
+    }
+
+
+def run():
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        bare = [sys.executable, "-c", "import numpy, h5py, onnxruntime"]
+        floor = (
+            "importing NumPy, h5py and ONNX Runtime",
+            best_seconds(lambda: subprocess.run(bare, check=True)),
+        )
+        yield Row(
+            "`simulate`", seconds("simulate", "--out", folder / "s.h5", "--force"), "s", *floor
+        )
+        yield Row(
+            "`stream`, 0.1 s",
+            seconds("stream", "--tracker", "simulated", "--seconds", 0.1),
+            "s",
+            *floor,
+        )
+        yield Row("`doctor`", seconds("doctor"), "s", *floor)
+        if data_folder():
+            yield Row(
+                "`predict`, 99 subjects",
+                seconds("predict", data_folder() / "study/vsb_data.csv"),
+                "s",
+                *floor,
+            )
+        usual, tenfold = at_size(folder, 30), at_size(folder, 300)
+        for what, usual_s in usual.items():
+            yield Row(f"{what}, 30 Hz", usual_s, "s", *(() if "api" in what else floor))
+            yield Row(f"{what}, 300 Hz", tenfold[what], "s", "30 Hz", usual_s)
+        paths = [folder / f"copy{number}.h5" for number in range(1000)]
+        for path in paths:
+            os.link(folder / "30.h5", path)
+        hundred = 100 / seconds("score", *paths[:100], "--json", repeats=1)
+        yield Row(
+            "`score`, 1,000 sessions",
+            1000 / seconds("score", *paths, "--json", repeats=1),
+            "a second",
+            "100 sessions",
+            hundred,
+        )

@@ -1,0 +1,43 @@
+import threading
+
+import pytest
+
+from gazescreen.acquisition import station_plans
+from gazescreen.trackers.clock import VirtualClock
+from support.visits import TroubledTracker
+from support.windows import User, set_up_station
+
+SPEED = 150
+
+
+@pytest.fixture
+def user(qtbot):
+    """`qtbot` fails the test on an exception in any slot."""
+    threads_before = set(threading.enumerate())
+    user = User()
+    yield user
+    user.leave()
+    assert {each.name for each in set(threading.enumerate()) - threads_before} <= {"tqdm_monitor"}
+
+
+@pytest.fixture
+def tracker(monkeypatch):
+    """The station's tracker, on a fast clock."""
+    clock = VirtualClock(SPEED)
+    tracker = TroubledTracker(clock)
+
+    def clock_from(start_s):
+        clock.__init__(SPEED, start_s)
+        return clock
+
+    monkeypatch.setattr(station_plans, "RealClock", clock_from)
+    monkeypatch.setattr(station_plans, "make_tracker", lambda *_, **__: tracker)
+    return tracker
+
+
+@pytest.fixture
+def clinician(user, workspace, tracker):
+    """At a ready station, with a new patient chosen."""
+    set_up_station(workspace)
+    user.start().add_patient("P-1", age="41", hamd17="24")
+    return user

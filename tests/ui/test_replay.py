@@ -1,0 +1,158 @@
+import csv
+
+import numpy as np
+import pytest
+from PIL import Image
+from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
+from PySide6.QtGui import QDropEvent
+
+from gazescreen.station.settings import Images, change_station
+from gazescreen.storage.session import Session
+from gazescreen.storage.session_file import read_session, write_session
+from gazescreen.ui.replay import page as replay_page
+from support.visits import file_visit, simulate
+from support.windows import wait_for
+
+
+def replay(user, path):
+    user.window.open_replay(path)
+    user.settle()
+    return user.page
+
+
+@pytest.fixture
+def page(user, session_copy):
+    return replay(user, session_copy)
+
+
+def test_replay_gives_exactly_the_live_result(page):
+    assessment = page.panes[0].timeline.assessment
+    (saved,) = assessment.session.results
+    assert assessment.result.changed(created=saved.created) == saved
+
+
+def test_stepping_and_playing(page):
+    transport, timeline = page.transport, page.panes[0].timeline
+    start_s, tenth = transport.time_s, timeline.gaze.slides[9]
+    for _ in range(4):
+        transport.step("slide", True)
+    assert transport.time_s == tenth.presentation.onset_s
+    transport.step("fixation", True)
+    assert tenth.fixations.onset_ms[0] < 1000 * transport.time_s < tenth.fixations.offset_ms[0]
+    transport.step("sample", True)
+    before_s = transport.time_s
+    transport.step("sample", False)
+    assert before_s - transport.time_s == pytest.approx(1 / 30)
+    transport.seek(timeline.end_s - 2)
+    transport.speed.choose(16)
+    transport.toggle()
+    wait_for(lambda: transport.play_button.text() == "Play")
+    assert page.panes[0].time_s == timeline.end_s > start_s
+
+
+def test_each_layer_changes_the_picture(page):
+    page.transport.seek(page.transport.time_s + 8)
+    wait_for(lambda: not page.panes[0].awaits_images)
+    for name in ("Eyes", "Fixations", "Scan path", "Regions", "Heat map"):
+        before = page.panes[0].frame()
+        page.controls.boxes[name].click()
+        assert page.panes[0].frame() != before, name
+
+
+def test_other_settings_show_beside_the_saved_result_and_change_no_file(user, page, session_copy):
+    content, before = session_copy.read_bytes(), page.panes[0].results.text().splitlines()
+    page.controls.model.choose("lrcn")
+    page.controls.method.choose("idt")
+    user.settle()
+    saved, now = page.panes[0].results.text().splitlines()
+    assert (saved, now[-4:]) == (before[0], "lrcn")
+    assert page.panes[0].timeline.assessment.result.segmentation.method == "idt"
+    assert session_copy.read_bytes() == content
+
+
+def test_two_sessions_are_compared_slide_for_slide(user, page, tmp_path):
+    session = simulate().session
+    session.samples["time_s"] += 100
+    session.presentations = [
+        each.changed(onset_s=each.onset_s + 100, offset_s=each.offset_s + 100)
+        for each in session.presentations
+    ]
+    write_session(session, tmp_path / "other.h5")
+    page.compare_with(tmp_path / "other.h5")
+    user.settle()
+    page.transport.seek(200)
+    assert page.panes[1].time_s == pytest.approx(300)
+
+
+def test_a_saved_frame_has_outlines_where_the_screen_has_photos(
+    user, workspace, kdef_folder, session_copy, tmp_path, monkeypatch
+):
+    images = change_station(workspace, images=Images(kdef_folder=kdef_folder)).images
+    session = read_session(session_copy)
+    session.header = session.header.changed(stimuli=images.assemble().record)
+    write_session(session, session_copy)
+    pane = replay(user, session_copy).panes[0]
+    wait_for(lambda: not pane.awaits_images)
+    monkeypatch.setattr(replay_page, "ask_new_file", lambda *_: tmp_path / "frame.png")
+    user.click("Save frame")
+    pane.picture.grab().save(str(tmp_path / "screen.png"))
+
+    def coloured_share(name):
+        return (np.ptp(np.asarray(Image.open(tmp_path / name).convert("RGB")), axis=2) > 20).mean()
+
+    assert coloured_share("frame.png") < 0.01 < 0.05 < coloured_share("screen.png")
+
+
+def test_an_empty_session_replays_and_reports(user, session_copy):
+    write_session(Session(read_session(session_copy).header), session_copy)
+    page = replay(user, session_copy)
+    for unit in ("sample", "fixation", "slide"):
+        page.transport.step(unit, True)
+    page.grab()
+    user.click("Report")
+    assert user.page.report.summary[0].title == "No probability"
+    user.page.grab()
+
+
+def test_a_dropped_file_is_imported_once_its_geometry_is_given(user, workspace, tmp_path):
+    workspace.add_patient("P-1")
+    source = tmp_path / "gaze.csv"
+    source.write_text(
+        "time_ms,x_px,y_px\n"
+        + "".join(f"{20 * step},{400 + step // 20 * 200},500\n" for step in range(100))
+    )
+    dropped = QMimeData()
+    dropped.setUrls([QUrl.fromLocalFile(source)])
+    user.window.dropEvent(
+        QDropEvent(
+            QPoint(),
+            Qt.DropAction.CopyAction,
+            dropped,
+            Qt.MouseButton.NoButton,
+            Qt.KeyboardModifier.NoModifier,
+        )
+    )
+    dialog = wait_for(lambda: user.dialog)
+    user.settle()
+    dialog.patient.setCurrentIndex(1)
+    user.click("Import")
+    assert user.reads("does not give")
+    for boxes, values in zip(
+        dialog.sizes.values(), ((1920, 1080), (509, 286), (650,)), strict=True
+    ):
+        for box, value in zip(boxes, values, strict=True):
+            assert box.isVisible()
+            box.setValue(value)
+    user.click("Import")
+    assert len(user.page.panes[0].timeline.gaze.fixations) == 5
+    assert user.reads("No probability")
+    assert read_session(*workspace.session_paths()).header.patient_id == "P-1"
+
+
+def test_exporting(user, workspace, sealed_session, tmp_path):
+    replay(user, file_visit(workspace, workspace.add_patient("P-1"), sealed_session))
+    user.click("Export")
+    user.dialog.folder.text.setText(str(tmp_path / "out"))
+    user.click("Export")
+    with (tmp_path / "out" / "fixations.csv").open() as file:
+        assert len(list(csv.reader(file))) > 200

@@ -1,0 +1,184 @@
+import threading
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor
+from PySide6.QtTest import QTest
+
+from gazescreen import api
+from gazescreen.acquisition.dialogue import Step
+from gazescreen.storage.audit import read_audit
+from gazescreen.storage.recording import Recording
+from gazescreen.storage.session_file import read_session
+from gazescreen.ui.drawing.stage import BACKGROUND
+from gazescreen.ui.session.jobs import demo_job
+from support.windows import wait_for
+
+
+@pytest.fixture
+def on_slide(clinician, tracker):
+    """Start a screening, and hold it on a slide while the test acts."""
+    reached, released = threading.Event(), threading.Event()
+
+    def hold(number):
+        tracker.on_slide[number] = lambda: (reached.set(), released.wait(60))
+        clinician.begin_screening()
+        clinician.calibrate_and_start()
+        wait_for(reached.is_set)
+        return released.set
+
+    yield hold
+    released.set()
+
+
+def only_session(workspace):
+    (path,) = workspace.session_paths()
+    return read_session(path)
+
+
+def test_the_demo_runs_from_start_to_report(user, tmp_path):
+    user.window.run_session(demo_job(300, tmp_path))
+    report = user.await_report()
+    assert report.mark == "SIMULATED"
+    assert report.summary[1].probability == api.score(tmp_path / "demo.h5").bd_probability
+
+
+def test_a_smooth_screening(clinician, on_slide, workspace):
+    go_on = on_slide(6)
+    patient_window = clinician.window.session.presenter.window
+    assert patient_window.geometry() == patient_window.screen().geometry()
+    picture = patient_window.grab().toImage()
+    for box in patient_window.stage.image_boxes:
+        assert picture.pixelColor(box.center().toPoint()) != QColor(BACKGROUND)
+    for key in (Qt.Key.Key_Space, Qt.Key.Key_Return, Qt.Key.Key_Q, Qt.Key.Key_Right):
+        clinician.press_for_patient(key)
+        QTest.keyClick(clinician.window.focusWidget(), key)
+    clinician.await_text("Slide 6 of 50")
+    go_on()
+    clinician.await_text("Turn the screen away")
+    assert not clinician.reads("Probability")
+    report = clinician.await_report()
+
+    session = only_session(workspace)
+    assert (session.header.patient_id, session.header.consent_noted) == ("P-1", True)
+    assert session.results[0].usable_slides == 15
+    assert not [each for each in session.events if each.kind == "pause"]
+    assert report.summary[1].probability == session.results[0].bd_probability
+    assert read_audit(workspace.folder)[-1].action == "recorded"
+    clinician.click("Back")
+    assert "% BD" in clinician.page.table.rows[0][0][2]
+
+
+def test_there_is_no_screening_without_consent(clinician):
+    clinician.click("Start screening")
+    clinician.click("Begin")
+    assert clinician.reads("needs the patient's consent")
+    assert clinician.window.session is None
+
+
+def test_a_tracker_that_is_missing_is_named_before_anything_is_saved(clinician, tracker, workspace):
+    tracker.unplugged = True
+    clinician.begin_screening()
+    wait_for(lambda: clinician.dialog and clinician.reads("unplugged"))
+    assert workspace.session_paths() == []
+
+
+def test_three_failed_calibrations_offer_a_recording_without_a_probability(clinician, tracker):
+    tracker.spoil(gain=(0.2, 0.2))
+    clinician.begin_screening()
+    for count in range(1, 4):
+        assert not clinician.control("Record without")
+        clinician.click("Calibrate")
+        wait_for(lambda count=count: len(clinician.window.session.prompt.outcomes) == count)
+    clinician.click("Record without a probability")
+    clinician.click("Start the slides")
+    assert clinician.await_report().summary[0].title == "No probability"
+
+
+def test_pause_and_recalibrate(clinician, on_slide, workspace):
+    go_on = on_slide(10)
+    clinician.press_for_patient(Qt.Key.Key_Escape)
+    go_on()
+    assert not clinician.await_step(Step.PAUSED).presenter.window.isVisible()
+    for answer in ("Recalibrate", "Validate (10 s)", "Calibrate", "Use this attempt"):
+        clinician.click(answer)
+    clinician.await_report()
+    session = only_session(workspace)
+    assert [each.slide for each in session.presentations if each.interrupted] == [10]
+    assert (len(session.validations), session.results[0].usable_slides) == (4, 14)
+
+
+def test_a_dropout_raises_the_alarm_and_the_visit_goes_on(clinician, on_slide, tracker, workspace):
+    go_on = on_slide(20)
+    tracker.unplugged = True
+    go_on()
+    page = clinician.await_step(Step.PAUSED)
+    wait_for(lambda: page.alarm.isVisible() and "unplugged" in page.alarm.text())
+    tracker.unplugged = False
+    wait_for(page.alarm.isHidden)
+    clinician.click("Resume")
+    clinician.await_report()
+    assert only_session(workspace).results[0].bd_probability is not None
+
+
+def test_lost_gaze_pauses(clinician, on_slide, tracker):
+    go_on = on_slide(3)
+    tracker.eyes_closed = True
+    go_on()
+    clinician.await_step(Step.PAUSED)
+    clinician.await_text("○ lost")
+    assert clinician.reads("No gaze was seen")
+
+
+def test_a_hidden_patient_window_pauses(clinician, on_slide, workspace):
+    go_on = on_slide(3)
+    presenter = clinician.window.session.presenter
+    presenter.window.resize(600, 400)
+    wait_for(lambda: presenter.fault)
+    go_on()
+    assert "covered" in clinician.await_step(Step.PAUSED).prompt.message
+
+
+def test_stop_then_resume_the_visit(clinician, on_slide, workspace):
+    go_on = on_slide(30)
+    clinician.press_for_patient(Qt.Key.Key_Escape)
+    go_on()
+    for answer in ("Stop", "Stop", "Validate (10 s)"):
+        clinician.click(answer)
+    assert clinician.await_report().summary[0].title == "No probability"
+    clinician.click("Back")
+    clinician.click("Resume this visit")
+    clinician.calibrate_and_start()
+    clinician.await_report()
+    assert [each.usable_slides for each in only_session(workspace).results] == [9, 14]
+
+
+def test_closing_asks_first_and_keeps_the_recording(clinician, on_slide, workspace):
+    go_on = on_slide(5)
+    clinician.window.close()
+    clinician.click("Cancel")
+    assert clinician.window.session is not None
+    clinician.window.close()
+    clinician.click("Stop and close")
+    go_on()
+    wait_for(clinician.window.isHidden)
+    assert len(only_session(workspace).presentations) == 5
+
+
+def test_after_a_crash_the_next_start_recovers_and_offers_to_resume(clinician, on_slide, workspace):
+    go_on = on_slide(12)
+    clinician.window.session.quit()
+    go_on()
+    wait_for(lambda: not clinician.window.session)
+    (path,) = workspace.session_paths()
+    session = read_session(path)
+    path.unlink()
+    session.results.clear()
+    Recording(session, path).close()
+
+    clinician.start()
+    wait_for(lambda: clinician.dialog and clinician.reads("P-1 was recovered"))
+    clinician.click("Resume the visit")
+    clinician.calibrate_and_start()
+    clinician.await_report()
+    assert [each.slide for each in only_session(workspace).presentations] == list(range(1, 51))

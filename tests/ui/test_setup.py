@@ -1,0 +1,104 @@
+from contextlib import closing
+
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+
+from gazescreen.acquisition.dialogue import Step
+from gazescreen.station.history import read_history
+from gazescreen.station.settings import change_station, load_station, station_path
+from support.devices import LslOutlet
+from support.windows import set_up_station, wait_for
+
+
+def open_step(user, name):
+    user.click("Set-up")
+    user.page.tabs.setCurrentWidget(user.page.steps[name])
+    user.settle()
+    return user.page.steps[name]
+
+
+def test_a_first_set_up(user, workspace, kdef_folder):
+    user.start().click("Open Set-up")
+    screen, tracker, images, instructions, _ = user.page.steps.values()
+    for width_mm, refusal in ((300, "too small"), (530, "tick the box")):
+        screen.width_mm.setValue(width_mm)
+        screen.height_mm.setValue(
+            width_mm * screen.monitor.value.height_px / screen.monitor.value.width_px
+        )
+        user.click("Save and continue")
+        assert user.reads(refusal)
+    user.click("Show the ruler")
+    QTest.keyClick(screen.ruler, Qt.Key.Key_Escape)
+    user.tick("The ruler or card")
+    user.click("Save and continue")
+
+    tracker.kind.choose("simulated")
+    user.click("Test and save")
+    images.kdef.text.setText(str(kdef_folder))
+    user.click("The regions fit")
+    assert load_station(workspace).images.kdef_folder is None  # the faces are shown first
+    assert "10 women and 10 men" in images.findings.toPlainText()
+    images.crop_boxes["y_px"].setValue(230)
+    user.click("The regions fit")
+    instructions.text.setPlainText("Schauen Sie <frei>.")
+    user.click("Save and continue")
+    assert user.reads("This station works")
+
+    station = load_station(workspace)
+    assert (station.screen.width_mm, station.instructions) == (530, "Schauen Sie <frei>.")
+    assert station.images.load().record.crop.y_px == 230
+
+
+def test_a_miscalibrated_tracker_goes_from_fail_to_pass(user, workspace, tracker):
+    set_up_station(workspace)
+    tracker.spoil(offset_deg=(0, 1.4))
+    open_step(user.start(), "Check")
+    user.click("Calibrate and validate")
+    user.await_text("Simulated tracker")
+    user.click("Validate only")
+    user.await_text("shifted downward")
+    assert user.reads("Fail: mean error 1.")
+    assert not user.control("Use this attempt")
+    user.click("Calibrate")
+    user.await_text("Pass: mean error 0.")
+    wait_for(lambda: user.control("Use this attempt"))
+    user.page.review.attempts.selectRow(1)
+    assert not user.control("Use this attempt")
+    user.page.review.attempts.selectRow(0)
+    user.click("Use this attempt")
+    wait_for(lambda: not user.window.session)
+    assert [each.mean_error_deg > 1 for each in read_history(workspace, "simulated")] == [
+        True,
+        False,
+    ]
+
+
+def test_the_on_site_test(user, workspace, tracker):
+    set_up_station(workspace)
+    open_step(user.start(), "Check")
+    user.click("Run the on-site test")
+    user.await_step(Step.RULER)
+    for answer in ("They match", "Calibrate", "Use this attempt"):
+        user.click(answer)
+    wait_for(lambda: not user.window.session)
+    assert [each.outcome for each in load_station(workspace).acceptance.checks] == ["pass"] * 4
+
+
+def test_an_lsl_map_is_proposed_and_a_silent_stream_is_not_saved(user, workspace):
+    step = open_step(user.start(), "Tracker")
+    step.kind.choose("lsl")
+    step.address.setText("set-up")
+    with closing(LslOutlet("set-up")):
+        user.click("Test and save")
+        assert step.channels.confirmed().right.x == 3
+        user.click("Test and save")
+    assert user.reads("no usable samples")
+    assert load_station(workspace).tracker == ""
+
+
+def test_a_changed_screen_and_damaged_settings_are_noticed_at_start(user, workspace):
+    monitor = set_up_station(workspace).monitor
+    change_station(workspace, monitor=monitor.changed(width_px=800))
+    assert user.start().reads("is unplugged or has changed")
+    station_path(workspace).write_text("{")
+    assert user.start().reads("settings are damaged")
