@@ -59,6 +59,11 @@ def test_files_are_private_to_the_owner_or_the_group(tmp_path, sealed_session):
         assert modes(workspace.folder) == expected
 
 
+def test_a_creation_that_was_cut_short_is_finished(tmp_path):
+    (tmp_path / "patients").mkdir()
+    assert Workspace.create(tmp_path).listing() == []
+
+
 def test_the_index_is_rebuilt_from_the_files(workspace, sealed_session):
     path = file_visit(workspace, workspace.add_patient("P"), sealed_session)
     before = workspace.listing()

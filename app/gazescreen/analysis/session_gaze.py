@@ -79,7 +79,7 @@ def _calibrated_eyes(session: Session, time_s: Floats) -> Floats:
         if shown.attempt != numbers[-1]:
             starts_s.append(shown.onset_s)
             numbers.append(shown.attempt)
-    eyes_deg = np.empty((len(time_s), 2, 2))
+    eyes_deg = np.empty((len(time_s), 2, 2), order="F")
     for start_s, end_s, number in zip(starts_s, [*starts_s[1:], np.inf], numbers, strict=True):
         span = time_slice(time_s, start_s, end_s)
         eyes_deg[span] = eyes_in_degrees(

@@ -53,8 +53,11 @@ class Attempt(Record):
         corrected = np.full_like(eyes_deg, np.nan)
         for place, correction in enumerate(self.corrections):
             if self.eyes_used[place]:
-                matrix = np.array(correction or np.eye(3, 2))
-                corrected[:, place] = eyes_deg[:, place] @ matrix[:2] + matrix[2]
+                x_deg, y_deg = eyes_deg[:, place].T
+                for axis, (by_x, by_y, shift_deg) in enumerate(
+                    np.array(correction or np.eye(3, 2)).T
+                ):
+                    corrected[:, place, axis] = by_x * x_deg + by_y * y_deg + shift_deg
         return corrected
 
 

@@ -25,10 +25,8 @@ def combine_eyes(time_s: Floats, eyes: Floats) -> Floats:
         starts = np.flatnonzero(np.diff(window, prepend=-1))
         counts = np.diff(starts, append=len(window))
         window_s = np.add.reduceat(known_s, starts) / counts
-        disparity = np.add.reduceat((right - left)[both], starts) / counts[:, None]
         toward_middle = np.where(has_left[lone], 0.5, -0.5)
         for axis in range(2):
-            combined[lone, axis] += toward_middle * np.interp(
-                time_s[lone], window_s, disparity[:, axis]
-            )
+            disparity = np.add.reduceat((right[:, axis] - left[:, axis])[both], starts) / counts
+            combined[lone, axis] += toward_middle * np.interp(time_s[lone], window_s, disparity)
     return combined

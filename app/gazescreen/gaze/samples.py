@@ -54,8 +54,10 @@ def time_slice(times: Floats, start: float, end: float) -> slice:
 
 def valid_gaze(samples: Samples) -> Floats:
     """Each eye's gaze, NaN where the tracker did not vouch for it."""
-    gaze = samples["gaze"].astype(np.float64)
-    gaze[~(samples["valid"] & np.isfinite(gaze[..., 0] + gaze[..., 1]))] = np.nan
+    # With time as the contiguous axis, every later step is several times quicker.
+    gaze = np.ascontiguousarray(samples["gaze"]).astype(np.float64, order="F")
+    is_valid = np.isfinite(gaze[..., 0] + gaze[..., 1]) & np.asfortranarray(samples["valid"])
+    np.copyto(gaze, np.nan, where=~is_valid[..., None])
     return gaze
 
 

@@ -18,7 +18,8 @@ def tangent(angle_deg: ArrayLike) -> Floats:
 
 
 def degrees(tangents: ArrayLike) -> Floats:
-    return np.degrees(np.arctan(np.asarray(tangents, dtype=np.float64)))
+    # A plain product is several times quicker than np.degrees.
+    return np.arctan(np.asarray(tangents, dtype=np.float64)) * (180 / np.pi)
 
 
 class Screen(Record):

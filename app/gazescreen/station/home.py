@@ -8,7 +8,7 @@ from platformdirs import user_config_path, user_data_path
 
 from gazescreen.records import Record
 from gazescreen.station.settings import Station, load_station
-from gazescreen.storage.workspace import Workspace
+from gazescreen.storage.workspace import Workspace, is_unused
 
 WORKSPACE_VARIABLE = "GAZESCREEN_WORKSPACE"
 
@@ -33,8 +33,7 @@ def workspace_folder() -> tuple[Path, bool]:
 
 def open_workspace() -> Workspace:
     folder, may_create = workspace_folder()
-    is_new = not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
-    return Workspace.create(folder) if may_create and is_new else Workspace(folder)
+    return Workspace.create(folder) if may_create and is_unused(folder) else Workspace(folder)
 
 
 def remember_workspace(workspace: Workspace) -> None:

@@ -31,9 +31,24 @@ LOCK_TIMEOUT_S = 30
 _DELETING_PREFIX = ".deleting-"
 
 
+def is_unused(folder: Path) -> bool:
+    """Missing, empty, or holding only what a creation that was cut short left behind."""
+    if not folder.is_dir():
+        return not folder.exists()
+    return all(
+        each.name.startswith(f".{POLICY_FILE}.")
+        or (
+            each.name in {PATIENTS_FOLDER, STATIONS_FOLDER}
+            and each.is_dir()
+            and not any(each.iterdir())
+        )
+        for each in folder.iterdir()
+    )
+
+
 def prepare_folder(folder: Path, group: str | None) -> None:
     """Make an empty folder private to its owner, or to a group of accounts."""
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    if not is_unused(folder):
         raise InputError(f"{folder} is not an empty folder. Choose a new one for the workspace.")
     if group and sys.platform == "win32":
         raise InputError("On Windows, give the group access in the folder's Security settings.")

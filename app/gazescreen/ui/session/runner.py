@@ -3,8 +3,8 @@
 import gc
 import queue
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 from gazescreen.acquisition.dialogue import Command, Presenter, Prompt
 from gazescreen.acquisition.plan import open_rig
@@ -27,6 +27,9 @@ class Runner:
         self._job, self._presenter, self._gui = job, presenter, gui
         self._on_prompt, self._on_end = on_prompt, on_end
         self._commands: queue.SimpleQueue[Command] = queue.SimpleQueue()
+        # Free the last session now, and keep the collector from walking every object mid-slide.
+        gc.collect()
+        gc.freeze()
         # A daemon, so that it cannot keep a dead window's process alive; the journal survives it.
         self._thread = threading.Thread(target=self._run, name="session", daemon=True)
         self._thread.start()
@@ -36,6 +39,8 @@ class Runner:
 
     def join(self) -> None:
         self._thread.join()
+        self.rig = None
+        gc.unfreeze()
 
     def prompt(self, prompt: Prompt) -> None:
         self._gui.call(lambda: self._on_prompt(prompt))
@@ -46,7 +51,7 @@ class Runner:
     def _run(self) -> None:
         outcome: Report | Exception | None
         try:
-            with _undisturbed(), open_rig(self._job.plan, self._presenter, self) as rig:
+            with _awake(), open_rig(self._job.plan, self._presenter, self) as rig:
                 self.rig = rig
                 outcome = self._job.script(rig, self._job.plan)
         except Exception as error:  # whatever it is, the operator must hear of it
@@ -54,14 +59,7 @@ class Runner:
         self._gui.call(lambda: self._on_end(outcome))
 
 
-@contextmanager
-def _undisturbed() -> Iterator[None]:
-    """Keep the screen awake, and keep Python's collector from walking every object mid-slide."""
+def _awake() -> AbstractContextManager[object]:
     from wakepy import keep
 
-    gc.freeze()
-    try:
-        with keep.presenting(on_fail="pass"):
-            yield
-    finally:
-        gc.unfreeze()
+    return keep.presenting(on_fail="pass")
