@@ -4,8 +4,9 @@ import os
 import secrets
 import stat
 import sys
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
 
@@ -15,6 +16,7 @@ MODELS_DIR = Path(str(files("gazescreen_models")))
 STIMULI_DIR = Path(str(files("gazescreen_stimuli")))
 MEGABYTE = 1_000_000
 PARTIAL_SUFFIX = ".partial"
+WINDOWS_SWAP_TRIES = 30
 
 
 def require_file(path: Path, max_bytes: int) -> None:
@@ -79,10 +81,20 @@ def replacing(path: Path) -> Iterator[Path]:
         yield scratch
         with scratch.open("r+b") as written:
             os.fsync(written.fileno())
-        scratch.replace(path)
+        _swap_in(scratch, path)
         sync_folder(path.parent)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def _swap_in(scratch: Path, path: Path) -> None:
+    # Windows refuses while another program, such as a virus scanner, has either file open.
+    for _ in range(WINDOWS_SWAP_TRIES if sys.platform == "win32" else 0):
+        with suppress(PermissionError):
+            scratch.replace(path)
+            return
+        time.sleep(0.1)
+    scratch.replace(path)
 
 
 def write_text(path: Path, text: str) -> None:

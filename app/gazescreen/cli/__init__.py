@@ -1,5 +1,7 @@
 """The command line. Each command is a module, imported only when it is used."""
 
+import io
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -54,6 +56,9 @@ def main(ctx: click.Context) -> None:
 
     With no command, opens the application.
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Windows would write a pipe in its local code page, and fail on other scripts.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     if ctx.invoked_subcommand is None:
         from gazescreen.ui.application import run_application
 

@@ -1,0 +1,37 @@
+# NOT YET TRIED: neither bundle has been built or run.
+name: Windows and macOS bundles
+
+on:
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  bundle:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [windows-latest, macos-latest]
+    runs-on: ${{ matrix.os }}
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.13"
+      - run: pip install ".[bundle]"
+      - run: python packaging/bundle/build.py
+      - name: Record, score and report a session with the bundle
+        run: |
+          dist/gazescreen/gazescreen simulate --out session.h5
+          dist/gazescreen/gazescreen score session.h5
+          dist/gazescreen/gazescreen report session.h5 --pdf report.pdf
+      - name: Pack it, since an artifact keeps neither links nor permissions
+        run: tar -czf bundle.tar.gz -C dist .
+      - uses: actions/upload-artifact@v4
+        with:
+          name: gazescreen-${{ matrix.os }}
+          path: bundle.tar.gz
