@@ -43,10 +43,12 @@ def private_mode(folder: Path) -> int:
 
 
 def make_private_folder(folder: Path) -> None:
-    if not folder.is_dir():
-        shared = private_mode(folder.parent) & stat.S_IWGRP
-        folder.mkdir(mode=0o700 if not shared else 0o770, exist_ok=True)
-        if shared:
+    if sys.platform == "win32":
+        # It inherits the workspace's access list, which a mode of 0o700 would replace.
+        folder.mkdir(exist_ok=True)
+    elif not folder.is_dir():
+        folder.mkdir(mode=0o700, exist_ok=True)
+        if private_mode(folder.parent) & stat.S_IWGRP:
             folder.chmod(0o2770)
 
 

@@ -4,7 +4,7 @@ import shutil
 import stat
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -52,6 +52,9 @@ def prepare_folder(folder: Path, group: str | None) -> None:
         raise InputError(f"{folder} is not an empty folder. Choose a new one for the workspace.")
     if group and sys.platform == "win32":
         raise InputError("On Windows, give the group access in the folder's Security settings.")
+    if sys.platform == "win32":
+        with suppress(OSError):
+            folder.rmdir()  # only a new folder gets a private access list
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     if group:
         try:

@@ -1,5 +1,6 @@
 """A report on A4 pages."""
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -23,10 +24,10 @@ SUMMARY_ZOOM = 1.15
 
 
 def write_pdf(report: Report, path: Path) -> None:
-    # Text needs an application for its fonts, but no display.
-    _application = QGuiApplication.instance() or QGuiApplication(
-        ["gazescreen", "-platform", "offscreen"]
-    )
+    # Text needs an application for its fonts. Offscreen needs no display, but finds no fonts
+    # on Windows, whose own platform is always there.
+    platform = ["-platform", "offscreen"] if sys.platform == "linux" else []
+    _application = QGuiApplication.instance() or QGuiApplication(["gazescreen", *platform])
     # Qt does not report a failed write, so it writes to memory.
     buffer = QBuffer()
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)
