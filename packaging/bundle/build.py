@@ -68,6 +68,8 @@ def main() -> None:
     PyInstaller.__main__.run([str(HERE / "gazescreen.spec"), "--noconfirm", *places])
     licences = BUNDLE / "licences"
     licences.mkdir()
+    for text in HERE.glob("*GPL-3.txt"):  # PySide6's wheel carries neither
+        shutil.copy(text, licences)
     lines = [QT_NOTICE, "", *copy_python_licences(licences)]
     if shutil.which("dpkg-query"):
         lines += copy_debian_licences(licences)

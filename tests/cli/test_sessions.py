@@ -145,6 +145,15 @@ def test_screening_imports_neither_pytorch_nor_qt(sealed_session):
     assert not modules & {"torch", "sklearn", "PySide6"}
 
 
+def test_scoring_starts_no_telemetry(sealed_session, tmp_path, monkeypatch):
+    """With it on, ONNX Runtime leaves a device id and a queue of events in the cache folder."""
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    for name in ("HOME", "XDG_CACHE_HOME"):
+        monkeypatch.setenv(name, str(tmp_path))
+    assert run_without_display("score", sealed_session).returncode == 0
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_the_python_interface(sealed_session):
     session = api.open_session(str(sealed_session))
     coarse = api.segment(session, api.Segmentation(min_duration_ms=400))
