@@ -18,6 +18,7 @@ def read(tmp_path, content):
     "content",
     [
         "name,x,time_ms\na,0.5,1200.25\nb,-3.75,\n",
+        "Title\rname,x,time_ms\ra,0.5,1200.25\rb,-3.75,\r",
         "name;x;time_ms\r\na;0,5;1.200,25\r\nb;-3,75;NA\r\n",
         "\ufeffMy export\n\nTime (ms)\tNAME\tX\n1,200.25\t a \t0.5\n\t\t\n\nnan\tb\t−3.75",
         'name,x,time_ms\n"a","0,5","1200,25"\n"b","-3,75",""\n',

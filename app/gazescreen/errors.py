@@ -1,5 +1,7 @@
 """The one kind of error that users see as a message rather than a traceback."""
 
+from pathlib import Path
+
 
 class InputError(Exception):
     """Something that the user supplied cannot be used. The text names the cause and the remedy."""
@@ -8,5 +10,9 @@ class InputError(Exception):
 def explain(error: Exception) -> str:
     """One line for an `InputError` or an `OSError`."""
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+        if not error.filename:
+            return f"{error.strerror}."
+        path = Path(str(error.filename))
+        # Our own hidden scratch and lock files mean nothing to a user; their folder does.
+        return f"{path.parent if path.name.startswith('.') else path}: {error.strerror}."
     return str(error)

@@ -29,6 +29,7 @@ class TableHeader:
     separator: str
     names: list[str]
     """Each column's name as `column_key` spells it."""
+    line_end: str = "\n"
 
 
 def column_key(name: str) -> str:
@@ -41,7 +42,7 @@ def find_header(path: Path, required: Sequence[str]) -> TableHeader:
     wanted = {column_key(name): name for name in required}
     missing = list(required)
     try:
-        with path.open(encoding="utf-8-sig", newline="\n") as text:
+        with path.open(encoding="utf-8-sig", newline="") as text:
             lines = iter(lambda: text.readline(MAX_HEADER_CHARACTERS), "")
             for index, line in enumerate(islice(lines, MAX_LINES_ABOVE_HEADER)):
                 for separator in SEPARATORS:
@@ -49,7 +50,9 @@ def find_header(path: Path, required: Sequence[str]) -> TableHeader:
                     names = [column_key(cell) for cell in next(cells, [])]
                     absent = [name for key, name in wanted.items() if key not in names]
                     if not absent:
-                        return TableHeader(index, separator, names)
+                        return TableHeader(
+                            index, separator, names, "\r" if line[-1] == "\r" else "\n"
+                        )
                     missing = min(missing, absent, key=len)
     except (UnicodeDecodeError, csv.Error):
         raise InputError(f"{path} is not a UTF-8 table. Save it as CSV UTF-8.") from None
@@ -93,6 +96,7 @@ def _read_cells(path: Path, header: TableHeader, names: list[str]) -> pl.DataFra
                 glob=False,
                 has_header=False,
                 separator=header.separator,
+                eol_char=header.line_end,
                 skip_lines=header.line_index,
                 schema={str(index): pl.String for index in range(len(header.names) + 1)},
                 truncate_ragged_lines=True,

@@ -30,6 +30,15 @@ def test_one_recording(tmp_path, options):
     ]
 
 
+def test_a_code_for_lost_gaze_is_lost_gaze(tmp_path):
+    coded, empty = (
+        [*GAZE, *((700 + 33 * step, lost, lost) for step in range(30))] for lost in (-32768, "")
+    )
+    assert (
+        fixations(tmp_path, table(coded)).stdout == fixations(tmp_path, table(empty)).stdout != ""
+    )
+
+
 def test_recordings_may_interleave_and_their_names_stay_text(tmp_path):
     rows = [(name, *row) for row in GAZE for name in ("007", "=1+1")] + [("lost", 0, "", "")]
     output = fixations(tmp_path, table(rows, "recording,time_ms,x_deg,y_deg")).stdout

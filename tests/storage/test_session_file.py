@@ -1,5 +1,8 @@
 import json
+import resource
 import stat
+import subprocess
+import sys
 from pathlib import Path
 
 import h5py
@@ -33,6 +36,22 @@ def test_plain_h5py_reads_it_as_documented(sealed_session):
         assert {"time_s", "device_time_s", "arrival_time_s"} < set(file["samples"].dtype.names)
         assert file["presentations"]["slide"].tolist() == list(range(1, 51))
         assert json.loads(file["results"][0])["model_name"] == "default"
+
+
+@pytest.mark.parametrize("room_bytes", [100, 600_000])
+def test_a_write_that_runs_out_of_room_leaves_the_old_file(session_copy, room_bytes):
+    before = session_copy.read_bytes()
+    run = subprocess.run(
+        [sys.executable, "-m", "gazescreen", "score", "--save", session_copy],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room_bytes, room_bytes)),
+        capture_output=True,
+        text=True,
+    )
+    assert (run.returncode, run.stderr) == (1, "Error: File too large.\n")
+    assert (list(session_copy.parent.iterdir()), session_copy.read_bytes()) == (
+        [session_copy],
+        before,
+    )
 
 
 def test_removed_text_leaves_no_trace(session_copy):

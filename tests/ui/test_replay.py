@@ -149,6 +149,14 @@ def test_a_dropped_file_is_imported_once_its_geometry_is_given(user, workspace, 
     assert read_session(*workspace.session_paths()).header.patient_id == "P-1"
 
 
+def test_a_deleted_patients_session_leaves_the_screen(user, workspace, sealed_session):
+    patient = workspace.add_patient("P-1")
+    page = replay(user, file_visit(workspace, patient, sealed_session))
+    workspace.delete_patient(patient.key)
+    user.click("Replay")
+    assert page.panes == []
+
+
 def test_exporting(user, workspace, sealed_session, tmp_path):
     replay(user, file_visit(workspace, workspace.add_patient("P-1"), sealed_session))
     user.click("Export")

@@ -8,10 +8,10 @@ import polars as pl
 from gazescreen.errors import InputError
 from gazescreen.gaze.fixations import Segmentation
 from gazescreen.gaze.samples import sample_interval
-from gazescreen.gaze.segmentation import segment
+from gazescreen.gaze.segmentation import MAX_GAZE_DEG, segment
 from gazescreen.tables import LINE, read_table, require_filled, spreadsheet_text
 
-MAX_GAZE_DEG = 180
+MAX_TIME_MS = 1e14
 MIN_INTERVAL_MS = 0.2
 _COLUMNS = {
     "recording": pl.String,
@@ -30,13 +30,19 @@ def segment_table(path: Path, settings: Segmentation) -> pl.DataFrame:
     if "recording" not in table.columns:
         table = table.with_columns(recording=pl.lit(path.stem))
     require_filled(table, ["recording", "time_ms"], path)
+    if table["x_deg"].is_null().all() != table["y_deg"].is_null().all():
+        raise InputError(f"{path}: one of x_deg and y_deg is empty in every row.")
+    if table.select((pl.col("time_ms").abs() > MAX_TIME_MS).any()).item():
+        raise InputError(f"{path}: time_ms is too large to be milliseconds.")
     backward = table.filter(pl.col("time_ms").diff().over("recording") < 0)
     if len(backward):
         raise InputError(
             f"{path}, line {backward[LINE][0]}: time_ms goes back. Sort the rows by time, and "
             "give each recording its own name in a recording column."
         )
-    usual_deg = table.select(pl.max_horizontal(pl.col("x_deg", "y_deg").abs()).median()).item()
+    # A code for lost gaze is one value, however often it is repeated; pixels are many.
+    reach_deg = pl.max_horizontal(pl.col("x_deg", "y_deg").abs())
+    usual_deg = table.select(reach_deg.unique().median()).item()
     if usual_deg is not None and usual_deg > MAX_GAZE_DEG:
         raise InputError(f"{path}: x_deg and y_deg look like pixels. Give degrees.")
     found = [pl.DataFrame(schema=_COLUMNS)]

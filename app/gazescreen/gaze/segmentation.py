@@ -9,16 +9,18 @@ from gazescreen.gaze.idt import idt_spans
 from gazescreen.gaze.samples import sample_interval
 
 STUDY_INTERVAL_MS = 1000 / 30
+MAX_GAZE_DEG = 180
+"""A larger value is some tracker's code for lost gaze."""
 
 
 def segment(time_ms: Floats, xy_deg: Floats, settings: Segmentation | None = None) -> Fixations:
     """Find the fixations in gaze whose times do not decrease, with NaN where it was lost."""
     settings = settings or Segmentation()
     interval_ms = sample_interval(time_ms)
-    valid = np.isfinite(xy_deg[:, 0] + xy_deg[:, 1])
+    valid = (np.abs(xy_deg[:, 0]) <= MAX_GAZE_DEG) & (np.abs(xy_deg[:, 1]) <= MAX_GAZE_DEG)
     if interval_ms <= 0 or valid.sum() < 2:
         return NO_FIXATIONS
-    time_ms, gaze = time_ms[valid], (xy_deg[:, 0] + 1j * xy_deg[:, 1])[valid]
+    time_ms, gaze = time_ms[valid], xy_deg[:, 0][valid] + 1j * xy_deg[:, 1][valid]
     first_ms, last_ms = time_ms - interval_ms / 2, time_ms + interval_ms / 2
 
     # Faster trackers are averaged down to about 30 Hz, so one set of constants serves all rates.

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from gazescreen.errors import InputError
 from gazescreen.files import MEGABYTE
@@ -121,7 +121,7 @@ def _problem(path: Path, *, kdef: bool) -> str:
             if kdef and image.size != KDEF_SIZE_PX:
                 return f"is {width}×{height}, not a whole 562×762 KDEF photo"
             image.draft("L", (width // 8 or 1, height // 8 or 1))
-            grey = image.convert("L")
+            grey = ImageOps.exif_transpose(image).convert("L")
             if kdef:
                 left, top, right, bottom = (edge * grey.width / width for edge in Crop().box_px)
                 grey = grey.crop((left, top, right, bottom))

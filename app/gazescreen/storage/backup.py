@@ -63,6 +63,8 @@ def _unpack(path: Path, folder: Path) -> None:
             names = archive.namelist()
             if POLICY_FILE not in names or not all(map(_MEMBER.fullmatch, names)):
                 raise InputError(f"{path} is not a gazescreen back-up.")
+            if any(each.header_offset < 0 for each in archive.infolist()):
+                raise zipfile.BadZipFile("a part of it is missing")
             if sum(each.file_size for each in archive.infolist()) > shutil.disk_usage(folder).free:
                 raise InputError(f"{folder} has too little free space for this back-up.")
             for name in (PATIENTS_FOLDER, STATIONS_FOLDER):

@@ -121,6 +121,6 @@ def _visit_row(path: Path) -> VisitRow:
         finished=session.next_slide is None,
         scored=latest is not None,
         verdict=latest.verdict if latest else None,
-        first_verdict=session.results[0].verdict if latest else None,
+        first_verdict=next((each.verdict for each in session.results if each.verdict), None),
         bd_probability=latest.bd_probability if latest else None,
     )

@@ -1,8 +1,10 @@
 """The sealed session: one HDF5 file, described in docs/formats.md."""
 
+import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
@@ -27,11 +29,35 @@ def is_hdf5(path: Path) -> bool:
         return file.read(8) == b"\x89HDF\r\n\x1a\n"
 
 
+class _DeferringFile(io.FileIO):
+    """Holds a failed write back until it is closed, since HDF5 crashes on a full disk."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, "r+")
+        self._errors: list[OSError] = []
+
+    def write(self, content: Any) -> int:
+        left = memoryview(content)
+        try:
+            while left and not self._errors:
+                left = left[super().write(left) :]
+        except OSError as error:
+            self._errors.append(error)
+        return len(content)
+
+    def truncate(self, size: int | None = None) -> int:
+        return 0 if self._errors else super().truncate(size)
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+        if self._errors:
+            raise self._errors[0]
+
+
 def write_session(session: Session, path: Path) -> None:
     """Write a whole new file and swap it in, so that no edit leaves old text behind."""
     with replacing(path) as scratch:
-        # HDF5 writes through a Python file, which reports a full disk as an ordinary error.
-        with scratch.open("r+b") as raw, h5py.File(raw, "w", libver=("v110", "v110")) as file:
+        with _DeferringFile(scratch) as raw, h5py.File(raw, "w", libver=("v110", "v110")) as file:
             file.attrs["format"] = np.bytes_(FORMAT_NAME)
             file.attrs["format_version"] = FORMAT_VERSION
             _write_rows(file, "header", _json_rows([session.header]))

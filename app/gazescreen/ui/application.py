@@ -16,7 +16,7 @@ from gazescreen.files import STIMULI_DIR
 from gazescreen.storage.session_file import read_session
 from gazescreen.ui.dialogs import tell
 from gazescreen.ui.main_window import MainWindow
-from gazescreen.ui.monitors import has_display
+from gazescreen.ui.monitors import start_qt
 from gazescreen.ui.theme import apply_theme
 
 # The session's thread and the window take turns; Python's usual 5 ms would cost a third of a frame.
@@ -41,12 +41,10 @@ def run_demo(speed: float) -> None:
 
 
 def make_application() -> QApplication:
-    if not has_display():
+    if (application := start_qt()) is None:
         raise InputError(
             "There is no display. `gazescreen --help` lists the commands that need none."
         )
-    application = QApplication.instance() or QApplication(["gazescreen"])
-    assert isinstance(application, QApplication)
     application.setDesktopFileName("gazescreen")
     application.setWindowIcon(QIcon(str(STIMULI_DIR / "icon.png")))
     apply_theme(application)

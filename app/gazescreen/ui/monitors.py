@@ -4,14 +4,23 @@ import os
 import sys
 
 from PySide6.QtGui import QGuiApplication, QScreen
+from PySide6.QtWidgets import QApplication
 
 from gazescreen.station.settings import Monitor
 
 
-def has_display() -> bool:
-    """Qt aborts the whole program if it finds none, so this is asked first."""
-    variables = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
-    return sys.platform in {"win32", "darwin"} or any(map(os.environ.get, variables))
+def start_qt() -> QApplication | None:
+    """None if there is no display. Left to itself, Qt would abort the whole program."""
+    arguments = ["gazescreen"]
+    is_ours_to_choose = sys.platform == "linux" and not os.environ.get("QT_QPA_PLATFORM")
+    if is_ours_to_choose:
+        if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+            return None
+        # X11 comes first, since Wayland lets no program place its window or keep it on top.
+        arguments += ["-platform", "xcb;wayland;offscreen"]
+    application = QApplication.instance() or QApplication(arguments)
+    assert isinstance(application, QApplication)
+    return None if is_ours_to_choose and application.platformName() == "offscreen" else application
 
 
 def describe_screen(screen: QScreen) -> Monitor:
@@ -34,8 +43,7 @@ def find_screen(monitor: Monitor | None) -> QScreen | None:
 
 
 def monitors_if_displayed() -> list[Monitor] | None:
-    if not has_display():
-        return None
-    application = QGuiApplication.instance() or QGuiApplication([])
-    is_real = isinstance(application, QGuiApplication) and application.platformName() != "offscreen"
-    return connected_monitors() if is_real else None
+    application = start_qt()
+    return (
+        connected_monitors() if application and application.platformName() != "offscreen" else None
+    )

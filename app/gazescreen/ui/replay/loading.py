@@ -22,6 +22,12 @@ class Loaded:
     policy: Policy
     hidden: bool
 
+    def is_current(self) -> bool:
+        return self.path.exists() and (self.hidden, self.policy) == (
+            hides_results(self.path),
+            policy_for(self.path),
+        )
+
 
 def load_for_replay(path: Path) -> Loaded:
     return Loaded(path, assess_file(path), policy_for(path), hides_results(path))

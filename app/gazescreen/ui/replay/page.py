@@ -65,9 +65,19 @@ class ReplayPage(QWidget):
             column(row(self._open, *self._session_buttons, STRETCH), self._empty, self._body),
             12,
         )
-        self.refresh()
+        self._arrange()
 
     def refresh(self) -> None:
+        """A session that was deleted or blinded meanwhile must not stay on view."""
+        shown = [pane.loaded for pane in self.panes]
+
+        def close_unless(is_current: bool) -> None:
+            if not is_current:
+                self._keep_panes(0)
+
+        self._shell.background.run(lambda: all(each.is_current() for each in shown), close_unless)
+
+    def _arrange(self) -> None:
         for widget in (self._body, *self._session_buttons):
             widget.setVisible(bool(self.panes))
         self._empty.setVisible(not self.panes)
@@ -87,7 +97,7 @@ class ReplayPage(QWidget):
                 dialog = ImportDialog(self, self._shell, path)
                 self._shell.background.run(
                     lambda: self._shell.workspace.listing(),
-                    lambda patients: isValid(dialog) and dialog.offer_patients(patients),
+                    lambda patients: dialog.offer_patients(patients) if isValid(dialog) else None,
                     lambda _: None,  # a file of its own needs no workspace
                 )
                 return
@@ -124,7 +134,7 @@ class ReplayPage(QWidget):
             pane.traces.time_picked.connect(self.transport.seek)
         self.panes.append(pane)
         self._pane_row.addWidget(pane, 1)
-        self.refresh()
+        self._arrange()
 
         def use(stimuli: StimulusSet | None) -> None:
             if pane in self.panes:
@@ -142,7 +152,7 @@ class ReplayPage(QWidget):
             pane.release()
             pane.hide()
             pane.deleteLater()
-        self.refresh()
+        self._arrange()
 
     def _show_time(self) -> None:
         for pane in self.panes:

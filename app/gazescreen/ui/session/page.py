@@ -213,6 +213,8 @@ class SessionPage(QWidget):
         )
         if self.job.runs_itself:
             hint = "Esc pauses"
+        elif hint and self._live.alarm:
+            hint = f"{self._live.alarm} Press Esc."
         window.set_caption("  ·  ".join(filter(None, [header.mark, hint])))
         self.status.show_live(self._live, header)
         if not (self.presenter.shares_screen and window.isVisible()):
