@@ -129,3 +129,11 @@ def test_adam_matches_pytorchs():
         theirs(inputs).square().sum().backward()
         reference.step()
     torch.testing.assert_close(ours.weight, theirs.weight)
+
+
+def test_a_batch_of_slides_with_no_fixation_on_the_grid_trains_nothing_but_the_head():
+    network = RegionLSTM(9)
+    batch = Packed.of(pad(np.zeros(0, int), np.zeros(0, int), 2, 9))
+    network(batch, RecordedDropout()).sum().backward()
+    assert network.lstm.recurrent.grad.abs().max() == 0
+    assert network.head.bias.grad.tolist() == [-2, 2]

@@ -35,6 +35,7 @@ class Scorer:
     def __init__(self, onnx_file: bytes) -> None:
         import onnxruntime
 
+        onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 4  # failures reach the user as exceptions

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from gazescreen import __version__
-from gazescreen.cohorts.cohort import FACES_TASK
+from gazescreen.cohorts.cohort import FACES_TASK, Cohort
+from gazescreen.cohorts.study import GROUPS
 from gazescreen.errors import InputError
 from gazescreen.files import replacing
 from gazescreen.screening import gaze_features
@@ -45,7 +46,7 @@ def train_model(
         else TOKEN_ENCODERS[encoding].description
     )
     counts = Counter(
-        f"{each.group} at {each.site}" if each.site else each.group
+        _spelt_out(trainer.cohort, each.group) + (f" at {each.site}" if each.site else "")
         for each in trainer.cohort.compared
     )
     card = ModelCard(
@@ -93,16 +94,34 @@ def _limits(trainer: Trainer, evidence: Evaluation | None) -> tuple[str, ...]:
     data, cohort = trainer.data, trainer.cohort
     shared = data.is_positive[data.at_shared_sites(data.everyone)]
     limits = ["It has not been tested on an independent cohort."]
-    if evidence is None:
-        limits.append("No cross-validation is recorded, so its accuracy is unknown.")
     if len(shared) < len(data.site):
         limits.append(
             f"Group is confounded with setup. Only {shared.sum()} {cohort.positive} and "
-            f"{(~shared).sum()} {cohort.negative} subjects were recorded on a setup that has both."
+            f"{(~shared).sum()} {_spelt_out(cohort, cohort.negative)} subjects were recorded on a "
+            "setup that has both."
         )
+    limits.append(_accuracy(evidence))
     if trainer.name in CALIBRATED_RECIPES:
         limits.append("It reads durations, so fixations must be segmented as in its training data.")
     else:
         limits.append("It reads gaze position, so a small calibration error moves its result.")
         limits.append("Its probability is not calibrated, and it may have learnt the setup.")
     return tuple(limits)
+
+
+def _accuracy(evidence: Evaluation | None) -> str:
+    if evidence is None:
+        return "No cross-validation is recorded, so its accuracy is unknown."
+    auc = evidence.site.within if evidence.site else evidence.auc
+    if auc is None:
+        return "Its accuracy cannot be told from the difference between setups."
+    low, high = auc.score_interval
+    return (
+        f"In cross-validation on one setup, its AUC was {auc.value:.2f} (95% interval {low:.2f} to "
+        f"{high:.2f}). Chance is 0.5{', which this does not rule out' if low <= 0.5 else ''}."
+    )
+
+
+def _spelt_out(cohort: Cohort, group: str) -> str:
+    """The study's file calls MDD `D`."""
+    return GROUPS.get(group, group) if cohort.task == FACES_TASK else group
