@@ -60,7 +60,8 @@ class PatientWindow(QWidget):
     def present(self) -> None:
         # Without a window manager, full screen does nothing, so the geometry is set as well.
         self.setGeometry(self.place)
-        self.showFullScreen()
+        self.setWindowState(Qt.WindowState.WindowFullScreen)
+        self.show()
         self.raise_()
         if self._takes_keys:
             self.activateWindow()
