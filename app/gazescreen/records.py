@@ -72,4 +72,6 @@ def first_problem(error: ValidationError) -> str:
         return "its format version is not one that this release knows. Update gazescreen."
     place = ".".join(map(str, problems[0]["loc"]))
     message = problems[0]["msg"].removeprefix("Value error, ").rstrip(".")
+    if place and message.startswith(("Input should", "String should")):
+        return f"{place} {message.split(' ', 1)[1]}."
     return f"{place}: {message}." if place else f"{message}."

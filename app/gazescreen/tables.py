@@ -55,7 +55,7 @@ def find_header(path: Path, required: Sequence[str]) -> TableHeader:
                         )
                     missing = min(missing, absent, key=len)
     except (UnicodeDecodeError, csv.Error):
-        raise InputError(f"{path} is not a UTF-8 table. Save it as CSV UTF-8.") from None
+        raise InputError(f"{path} is not a text table. Save spreadsheets as CSV UTF-8.") from None
     raise InputError(
         f"{path} has no column named {', '.join(missing)}. It needs {', '.join(required)}."
     )

@@ -87,6 +87,7 @@ def test_rescoring_keeps_the_earlier_result(session_copy):
 def test_a_blinded_report_gives_nothing_away(workspace, sealed_session):
     workspace.set_policy(Policy(blinded=True))
     report = report_on_file(file_visit(workspace, workspace.add_patient("P"), sealed_session))
+    assert report.summary[0].title == "Result hidden"
     assert not of_kind(report, Scale | MeasureRanges | Scanpaths)
     assert not any(word in str(report) for word in ("Leans", "Inconclusive", "bd_probability"))
 
@@ -108,7 +109,7 @@ def test_each_patient_counts_once_by_their_first_real_verdict():
         ]
     )
     assert outcomes.counts == {("BD", "leans_mdd"): 1, ("MDD", "leans_mdd"): 1}
-    assert "0 of 1 with BD and 1 of 1 with MDD. 2 of the 2 diagnoses could" in outcomes.sentences()
+    assert "0 of 1 with BD and 1 of 1 with MDD. Not diagnosed blind: 2 of 2" in outcomes.sentences()
 
 
 def test_a_probability_is_never_shown_as_certain():

@@ -79,6 +79,12 @@ def test_either_validation_can_withhold(session, place, when):
     assert f"validation {when} the slides failed" in withheld(session)
 
 
+def test_a_failed_calibration_is_named_even_before_any_face_slide(session):
+    session.validations[:] = [with_bias(session.validations[0], 2.2)]
+    del session.presentations[2:]
+    assert withheld(session).startswith("The validation before the slides failed")
+
+
 def test_the_papers_models_need_the_technicians_aim(session):
     session.validations[0] = with_bias(session.validations[0], 0.7)
     assert not withheld(session)

@@ -110,6 +110,7 @@ def test_a_disk_that_fills_pauses_the_slides_and_loses_nothing(tmp_path):
 
     def free_space():
         disk.undo()
+        tracker.on_slide.clear()
         return Action.RESUME
 
     clock, disk = VirtualClock(), pytest.MonkeyPatch()

@@ -107,6 +107,20 @@ def test_two_programs_adding_patients_lose_none(workspace):
     assert len(workspace.listing()) == len(read_audit(workspace.folder)) == 30
 
 
+def test_a_recording_is_filed_once_and_only_under_its_own_patient(workspace, sealed_session):
+    patient = workspace.add_patient("A")
+    with pytest.raises(InputError, match="of patient B, not A"):
+        file_visit(workspace, patient, sealed_session, patient_id="B")
+    path = file_visit(workspace, patient, sealed_session, real=False, origin="imported")
+    with pytest.raises(InputError, match="already has this recording"):
+        file_visit(workspace, patient, sealed_session, real=False, origin="imported")
+    with pytest.raises(InputError, match="must stay"):
+        workspace.change_patient(patient, id="C")
+    workspace.delete_session(path)
+    workspace.change_patient(patient, id="C")
+    assert [(row.id, row.visits) for row in workspace.listing()] == [("C", ())]
+
+
 def test_an_edit_never_undoes_someone_elses(workspace):
     patient = workspace.add_patient("P")
     workspace.change_patient(patient, diagnosis="BD")

@@ -114,6 +114,15 @@ def test_an_empty_session_replays_and_reports(user, session_copy):
     user.page.grab()
 
 
+def test_the_traces_show_all_of_a_short_recording(user, session_copy):
+    whole = read_session(session_copy)
+    write_session(Session(whole.header, whole.samples[:6]), session_copy)
+    pane = replay(user, session_copy).panes[0]
+    pane.grab()
+    assert [len(curves[0].getData()[0]) for curves in pane.traces._curves] == [5] * 3
+    assert pane.traces._plots[2].viewRange()[0] == pytest.approx([0, 5 / 30])
+
+
 def test_a_dropped_file_is_imported_once_its_geometry_is_given(user, workspace, tmp_path):
     workspace.add_patient("P-1")
     source = tmp_path / "gaze.csv"

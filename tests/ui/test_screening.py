@@ -114,8 +114,9 @@ def test_a_dropout_raises_the_alarm_and_the_visit_goes_on(clinician, on_slide, t
     go_on()
     page = clinician.await_step(Step.PAUSED)
     wait_for(lambda: page.alarm.isVisible() and "unplugged" in page.alarm.text())
+    assert not clinician.control("Resume")
     tracker.unplugged = False
-    wait_for(page.alarm.isHidden)
+    clinician.await_text("The fault has cleared")
     clinician.click("Resume")
     clinician.await_report()
     assert only_session(workspace).results[0].bd_probability is not None
@@ -127,7 +128,7 @@ def test_lost_gaze_pauses(clinician, on_slide, tracker):
     go_on()
     clinician.await_step(Step.PAUSED)
     clinician.await_text("○ lost")
-    assert clinician.reads("No gaze was seen")
+    clinician.await_text("No gaze was seen")
 
 
 def test_a_hidden_patient_window_pauses(clinician, on_slide, workspace):

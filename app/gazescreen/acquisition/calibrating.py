@@ -147,9 +147,7 @@ class CalibrationRound:
 
     def _calibrate(self, command: Command, redone: Attempt | None) -> Attempt:
         rig = self._rig
-        rig.announce(
-            Prompt(Step.TARGETS, (Action.CANCEL,), "Calibrating. The patient follows the dot.")
-        )
+        rig.announce(Prompt(Step.TARGETS, (Action.CANCEL,)))
         rig.attempt = None
         views = {view.xy_deg: view for view in redone.targets} if redone else {}
         targets_deg = list(views)[command.point_index :][:1] or calibration_targets(

@@ -13,9 +13,9 @@ LEAD_IN_S = 1.0
 GAZE_LOST = "No gaze was seen at the end of the last slide. Check the patient and their seating."
 
 
-def show_slides(rig: Rig, slides: Sequence[Slide], duration_s: float) -> None:
+def show_slides(rig: Rig, slides: Sequence[Slide], duration_s: float, warning: str = "") -> None:
     """Raises `Interruption` if paused. However it ends, the slide on screen is closed off."""
-    rig.announce(Prompt(Step.SLIDES, (Action.PAUSE,)))
+    rig.announce(Prompt(Step.SLIDES, (Action.PAUSE,), warning))
     rig.show(Message())
     rig.presenter.prepare(slides[0])
     start_s = rig.clock.now_s() + LEAD_IN_S

@@ -46,7 +46,7 @@ def view_targets(rig: Rig, targets_deg: Sequence[PointDeg]) -> list[TargetView]:
 def validate(rig: Rig, attempt: Attempt, purpose: Purpose, *, short: bool) -> Validation:
     """Raises `Interruption`, and then records nothing."""
     step = Step.FINAL_TARGETS if purpose == "after" else Step.TARGETS
-    rig.announce(Prompt(step, (Action.CANCEL,), "Validating. The patient follows the dot."))
+    rig.announce(Prompt(step, (Action.CANCEL,)))
     rig.attempt = attempt
     header = rig.session.header
     try:

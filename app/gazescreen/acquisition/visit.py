@@ -38,7 +38,7 @@ class Visit:
             except Ended:
                 rig.log("stop")
             rig.record_samples()
-            rig.announce(Prompt(Step.SAVING, message="Saving…"))
+            rig.announce(Prompt(Step.SAVING))
             assessment = self._assess(rig.session)
             rig.recording.add(assessment.result)
         finally:
@@ -56,7 +56,9 @@ class Visit:
         while first := rig.session.next_slide:
             try:
                 self._revalidate_after_a_fault()
-                show_slides(rig, protocol.slides[first - 1 :], protocol.slide_duration_s)
+                show_slides(
+                    rig, protocol.slides[first - 1 :], protocol.slide_duration_s, self._warning()
+                )
             except Interruption as interruption:
                 if rig.session.next_slide:
                     self._pause(str(interruption))
@@ -65,6 +67,12 @@ class Visit:
     def _calibrate(self) -> None:
         CalibrationRound(self._rig, self._tolerance, may_give_up=True).run()
         self._tracker_faults = self._rig.tracker_faults
+
+    def _warning(self) -> str:
+        number = self._rig.attempt.number if self._rig.attempt else None
+        own = [each for each in self._rig.session.validations if each.attempt == number]
+        passed = own and self._tolerance.admits(own[-1])
+        return "" if passed else "This calibration has not passed, so these slides are not scored."
 
     def _revalidate_after_a_fault(self) -> None:
         """A tracker that dropped out may have come back without its calibration."""

@@ -40,8 +40,10 @@ def command(
     """
     if model:
         load_screening_model(model)
-    rows = []
-    for path in tqdm(session_paths(paths), unit="session", delay=2, disable=None, leave=False):
+    rows, files = [], session_paths(paths)
+    if not files:
+        click.echo("There are no sessions to score.", err=True)
+    for path in tqdm(files, unit="session", delay=2, disable=None, leave=False):
         row = {"file": str(path), **_NO_RESULT}
         try:
             assessment = assess_file(path, model=model, prevalence=prevalence)
@@ -52,9 +54,14 @@ def command(
         else:
             header = assessment.session.header
             row |= result.model_dump(mode="json", include=_RESULT_KEYS)
-            row |= {"simulated": header.origin == "simulated", "origin": header.origin}
+            row |= {
+                "simulated": header.origin == "simulated",
+                "origin": header.origin,
+                "patient_id": header.patient_id,
+            }
             if not as_json:
-                tqdm.write(f"{path}: {header.mark} {one_line(result)}".replace(":  ", ": ", 1))
+                who = f"Patient {header.patient_id}." if header.patient_id else ""
+                tqdm.write(" ".join(filter(None, [f"{path}:", who, header.mark, one_line(result)])))
         rows.append(row)
     if as_json:
         click.echo(json.dumps(rows, indent=2))

@@ -114,6 +114,7 @@ SCANPATHS_IN_A_ROW = 5
 @dataclass(frozen=True)
 class Report:
     title: str
+    file_stem: str
     mark: str
     """For every page of a session that is not a person's gaze."""
     summary: Sequence[Block]

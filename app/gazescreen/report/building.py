@@ -37,6 +37,7 @@ def build_report(assessment: Assessment, path: Path | None) -> Report:
     who = f"Patient {header.patient_id}" if header.patient_id else "No patient id"
     return Report(
         title=f"{who} · {header.started:%Y-%m-%d %H:%M}",
+        file_stem=f"gazescreen-{header.started:%Y-%m-%d-%H%M}",
         mark=header.mark,
         summary=summary,
         details=details + provenance_blocks(assessment, result),

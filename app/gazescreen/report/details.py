@@ -143,7 +143,7 @@ def provenance_blocks(assessment: Assessment, result: Result) -> list[Block]:
             "Screen",
             f"{screen.width_px}×{screen.height_px}, "
             f"{screen.width_mm:.0f} × {screen.height_mm:.0f} mm at "
-            f" {screen.distance_mm / 10:.0f} cm",
+            f"{screen.distance_mm / 10:.0f} cm",
         ),
         ("Calibration", "; ".join(calibrations) or "none recorded"),
         ("Stimuli", images),
@@ -157,7 +157,7 @@ def provenance_blocks(assessment: Assessment, result: Result) -> list[Block]:
         ("Model", f"{card.name}, SHA-256 {card.sha256[:16]}"),
         ("Interval", interval_method(result) if result.interval else None),
         ("Software", f"gazescreen {__version__}; recorded with {header.software_version}"),
-        ("Session", header.id),
+        ("Session", header.id + (", imported" if header.origin == "imported" else "")),
     ]
     facts = [
         Facts(title, [(name, str(value)) for name, value in rows if value not in (None, "")])

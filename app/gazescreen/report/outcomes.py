@@ -26,10 +26,12 @@ class Outcomes:
             f"Among those given a verdict, it was right for {bd_right} of {bd_right + bd_wrong} "
             f"with BD and {mdd_right} of {mdd_right + mdd_wrong} with MDD."
         )
+        if not bd_right + bd_wrong + mdd_right + mdd_wrong:
+            text = "None of them has leaned either way."
         if self.blind < total:
             text += (
-                f" {total - self.blind} of the {total} diagnoses could have been swayed by the "
-                "result, which would flatter this check."
+                f" Not diagnosed blind: {total - self.blind} of {total}. A diagnosis that was "
+                "swayed by the result would flatter this check."
             )
         return text
 

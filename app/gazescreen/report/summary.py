@@ -7,7 +7,7 @@ from gazescreen.calibration.judgement import summarise
 from gazescreen.calibration.validation import Validation, drift_deg
 from gazescreen.gaze.samples import between, count_lost
 from gazescreen.report.blocks import Beside, Block, Facts, Headline, Notice, Points, Scale
-from gazescreen.report.wording import VERDICT_TITLES, in_figures, percent
+from gazescreen.report.wording import in_figures, percent, title_of
 from gazescreen.screening.assessment import Assessment
 from gazescreen.screening.cards import ModelCard
 from gazescreen.screening.estimate import INTERVAL_LEVEL
@@ -36,7 +36,7 @@ def summary_blocks(assessment: Assessment, result: Result) -> list[Block]:
     card = assessment.model.card
     figures = in_figures(result)
     lines = [figures] if figures else result.withheld_because
-    blocks: list[Block] = [Headline(VERDICT_TITLES[result.verdict], lines, result.verdict)]
+    blocks: list[Block] = [Headline(title_of(result), lines, result.verdict)]
     meaning = list(_CAVEATS)
     if (
         result.verdict

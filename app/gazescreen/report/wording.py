@@ -1,5 +1,6 @@
 """How a result is put into words, wherever it is shown."""
 
+from gazescreen.storage.custody import BLINDED
 from gazescreen.storage.session import Result, Verdict
 
 VERDICT_TITLES: dict[Verdict | None, str] = {
@@ -13,6 +14,13 @@ VERDICT_TITLES: dict[Verdict | None, str] = {
 def percent(probability: float) -> str:
     """Never 0% or 100%, which would claim certainty."""
     return "<1%" if probability < 0.01 else ">99%" if probability > 0.99 else f"{probability:.0%}"
+
+
+def title_of(result: Result) -> str:
+    """A blinded result is not one that failed, so a good visit is not repeated."""
+    return (
+        "Result hidden" if result.withheld_because == (BLINDED,) else VERDICT_TITLES[result.verdict]
+    )
 
 
 def in_brief(verdict: Verdict | None, probability: float | None) -> str:
@@ -33,4 +41,4 @@ def in_figures(result: Result) -> str:
 
 def one_line(result: Result) -> str:
     detail = in_figures(result) or " ".join(result.withheld_because)
-    return f"{VERDICT_TITLES[result.verdict]}. {detail}"
+    return f"{title_of(result)}. {detail}"

@@ -37,9 +37,13 @@ def apply_gates(session: Session, gaze: SessionGaze, tolerance: Tolerance) -> Ru
     reasons = _wrong_stimuli(session.header)
     if not session.validations:
         reasons.append("The tracker was not validated. Record again, with a validation.")
-    elif len(scored) < min(len(usable), MIN_USABLE_SLIDES):
-        failed = next(each for each in brackets if not each.within(tolerance))
-        reasons.append(_inaccurate(failed, tolerance))
+    elif len(scored) < MIN_USABLE_SLIDES:
+        # Even before any face slide, it helps to know that finishing the visit would not.
+        shown = brackets or [bracket_of(each.presentation, session) for each in gaze.slides]
+        if failed := [each for each in shown if not each.within(tolerance)]:
+            reasons.append(_inaccurate(failed[0], tolerance))
+    if session.header.protocol is None:
+        return Ruling(usable, scored, 0.0, reasons)
     if len(usable) < MIN_USABLE_SLIDES:
         reasons.append(
             f"Only {len(usable)} of the 15 face slides are usable, and {MIN_USABLE_SLIDES} are "

@@ -124,6 +124,8 @@ def recover(path: Path) -> Session:
     """Seal the interrupted recording that was going to `path`."""
     journal = journal_path(path)
     if not journal.exists():
+        if path.is_file():
+            read_session(path)  # a damaged file is not to be called sealed
         state = "is already sealed" if path.is_file() else "has no interrupted recording"
         raise InputError(f"{path} {state}; there is nothing to recover.")
     with SessionLock(path):

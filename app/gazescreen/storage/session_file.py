@@ -8,12 +8,11 @@ from typing import Any
 
 import h5py
 import numpy as np
-from pydantic import ValidationError
 
 from gazescreen.errors import InputError
 from gazescreen.files import MEGABYTE, replacing, require_file
 from gazescreen.gaze.samples import SAMPLE_DTYPE, Samples, blank_samples
-from gazescreen.records import Record, first_problem
+from gazescreen.records import Record
 from gazescreen.storage.session import LIST_NAMES, Header, Presentation, Session
 
 FORMAT_NAME = "gazescreen-session"
@@ -102,10 +101,7 @@ def _opened(path: Path) -> Iterator[h5py.File]:
                 raise InputError(f"{path} is from a newer release. Update gazescreen to open it.")
             yield file
     except (OSError, RuntimeError, LookupError, TypeError, ValueError) as error:
-        cause = first_problem(error) if isinstance(error, ValidationError) else str(error)
-        raise InputError(
-            f"{path} is damaged or cut off: {cause.rstrip('.')}. Restore it from a back-up."
-        ) from None
+        raise InputError(f"{path} is damaged or cut off. Restore it from a back-up.") from error
 
 
 def _write_rows(file: h5py.File, name: str, rows: np.ndarray) -> None:

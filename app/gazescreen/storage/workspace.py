@@ -1,5 +1,6 @@
 """A clinic's folder of patients and sessions. Several programs may have it open at once."""
 
+import json
 import shutil
 import stat
 import sys
@@ -7,10 +8,11 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+import numpy as np
 from filelock import FileLock, Timeout
 
 from gazescreen.errors import InputError, explain
-from gazescreen.files import make_private_folder, private_mode, refuse_overwrite
+from gazescreen.files import make_private_folder, private_mode
 from gazescreen.storage.audit import AUDIT_FILE, AuditAction, AuditEntry
 from gazescreen.storage.index import (
     PATIENT_FILE,
@@ -19,7 +21,7 @@ from gazescreen.storage.index import (
     read_index,
     update_index,
 )
-from gazescreen.storage.journal import JOURNAL_SUFFIX
+from gazescreen.storage.journal import JOURNAL_SUFFIX, journal_path
 from gazescreen.storage.patients import Diagnosis, Patient, Policy
 from gazescreen.storage.recording import SessionBusyError, SessionLock, recover
 from gazescreen.storage.session import ClinicalDetails, Session
@@ -123,7 +125,9 @@ class Workspace:
                 self.refresh()
             policy.write(self.folder / POLICY_FILE)
             changes = [
-                f"{name} = {value}" for name, value in policy if value != getattr(before, name)
+                f"{name}: {json.dumps(value)}"
+                for name, value in policy
+                if value != getattr(before, name)
             ]
             self.audit("changed", subject=", ".join(changes))
 
@@ -158,8 +162,7 @@ class Workspace:
                 diagnosis=diagnosis,
                 blind=self.policy.blinded or diagnosis is not None,
             )
-            if any(row.id.casefold() == patient.id.casefold() for row in self.listing()):
-                raise InputError(f"There is already a patient with the id {patient.id}.")
+            self._require_unused(patient)
             make_private_folder(self.patient_folder(patient.key))
             self._write_patient(patient)
             self.audit("created", patient.key)
@@ -173,6 +176,12 @@ class Workspace:
                 raise InputError("This record was just changed elsewhere. Open it and try again.")
             after = before.changed(**fields)
             changed = [name for name in fields if getattr(before, name) != getattr(after, name)]
+            if "id" in changed:
+                self._require_unused(after)
+                if any(self.patient_folder(after.key).glob(f"*{SESSION_SUFFIX}*")):
+                    raise InputError(
+                        "The id is stored in this patient's sessions, so it must stay."
+                    )
             if "diagnosis" in changed and before.diagnosis is not None:
                 after = after.changed(blind=False)  # the results have been on view since
             if changed:
@@ -199,11 +208,21 @@ class Workspace:
         """File an imported recording under a patient."""
         with self.locked():
             patient, path = self.patient(key), self.session_path(key, session.header.id)
-            refuse_overwrite(path, force=False)
+            named = session.header.patient_id
+            if named and named.casefold() != patient.id.casefold():
+                raise InputError(f"This recording is of patient {named}, not {patient.id}.")
+            if path.exists() or _is_imported_again(session, path.parent):
+                raise InputError(f"Patient {patient.id} already has this recording.")
             session.header = session.header.changed(patient_id=patient.id, details=patient.details)
             write_session(session, path)
             self.note_session("imported", path)
         return path
+
+    def delete_session(self, path: Path) -> None:
+        with self.locked(), SessionLock(path):
+            path.unlink()
+            journal_path(path).unlink(missing_ok=True)
+            self.note_session("deleted", path)
 
     def session_paths(self) -> list[Path]:
         return [
@@ -231,12 +250,24 @@ class Workspace:
             self.refresh()
         return recovered, problems
 
+    def _require_unused(self, patient: Patient) -> None:
+        others = (row for row in self.listing() if row.key != patient.key)
+        if any(row.id.casefold() == patient.id.casefold() for row in others):
+            raise InputError(f"There is already a patient with the id {patient.id}.")
+
     def _write_patient(self, patient: Patient) -> None:
         patient.write(self.patient_folder(patient.key) / PATIENT_FILE)
 
 
 def patient_key_of(session_path: Path) -> str:
     return session_path.resolve().parent.name
+
+
+def _is_imported_again(session: Session, folder: Path) -> bool:
+    return session.header.origin == "imported" and any(
+        np.array_equal(read_session(path).samples["gaze"], session.samples["gaze"], equal_nan=True)
+        for path in folder.glob(f"*{SESSION_SUFFIX}")
+    )
 
 
 def _interrupted_paths(folder: Path, pattern: str) -> list[Path]:

@@ -49,10 +49,10 @@ class GazepointTracker(Tracker):
         self._records.clear()
         try:
             self._socket = socket.create_connection(self._address, REPLY_TIMEOUT_S)
-        except (OSError, UnicodeError) as error:
+        except (OSError, UnicodeError):
             host, port = self._address
             raise TrackerError(
-                f"No Gazepoint tracker answers at {host}:{port} ({error}). Start Gazepoint Control."
+                f"No Gazepoint tracker answers at {host}:{port}. Start Gazepoint Control."
             ) from None
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._ticks_per_second = self._ask("GET", "TIME_TICK_FREQUENCY").number("FREQ")

@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QDialog, QFileDialog, QLayout, QLineEdit, QProgressBar, QWidget
 
 from gazescreen.errors import InputError, explain
-from gazescreen.ui.widgets import STRETCH, Banner, Button, Label, Part, column, fill, row
+from gazescreen.ui.widgets import STRETCH, Banner, Button, Label, Part, column, fill, row, set_role
 
 
 class Dialog(QDialog):
@@ -59,7 +59,8 @@ class Dialog(QDialog):
             else:
                 self._set_waiting(True)
 
-    def refuse(self, problem: str) -> None:
+    def refuse(self, problem: str, role: str = "alarm") -> None:
+        set_role(self.problem, role)
         self._set_waiting(False)
         self.problem.say(problem.replace(", or pass --force", ""))
 
@@ -89,6 +90,7 @@ class PathField(QWidget):
         self.text = QLineEdit(placeholderText=wanted, clearButtonEnabled=True)
         self.text.setAccessibleName(wanted)
         self.text.editingFinished.connect(self.changed)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setFocusProxy(self.text)
         fill(self, row(self.text, Button("Choose…", self._browse)), 0)
 

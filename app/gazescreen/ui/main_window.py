@@ -51,8 +51,8 @@ class MainWindow(QWidget):
         self._bar.setProperty("role", "bar")
         fill(self._bar, row(Label(" gazescreen   ", wrap=False), *self._tabs.values(), STRETCH), 6)
         self.notice, self.stack = Banner(), QStackedWidget()
-        self.notice.setStyleSheet("border-radius: 0; padding: 8px 18px")
-        layout = column(self._bar, self.notice, self.stack, grow=self.stack)
+        self.notice.setStyleSheet("background: #d3e7ea; border-radius: 0; padding: 6px 18px")
+        layout = column(self._bar, self.stack, self.notice, grow=self.stack)
         layout.setSpacing(0)
         fill(self, layout, 0)
 

@@ -15,6 +15,10 @@ class Entry(NamedTuple):
     patient: PatientRow
     visit: VisitRow | None
 
+    @property
+    def file_name(self) -> str:
+        return self.visit.file_name if self.visit else ""
+
 
 def visit_rows(patients: Sequence[PatientRow], policy: Policy) -> list[Row[Entry]]:
     rows: list[Row[Entry]] = []

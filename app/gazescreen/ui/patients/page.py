@@ -42,7 +42,7 @@ class PatientsPage(QWidget):
         self.search = QLineEdit(
             placeholderText="Search by id, date or result (Ctrl+F)", clearButtonEnabled=True
         )
-        self.table: Table[Entry] = Table(HEADINGS, (190, 160, 260, 100), newest_by=1)
+        self.table: Table[Entry] = Table(HEADINGS, (270, 160, 270, 100), newest_by=1)
         self.search.textChanged.connect(self.table.search)
         self.search.returnPressed.connect(self._to_first_row)
         self.table.chosen_changed.connect(self._show_chosen)
@@ -54,13 +54,14 @@ class PatientsPage(QWidget):
         )
         self._fix.hide()
 
-        self._name, self._details = Label(role="title"), Label(role="muted")
+        self._name, self._details = Label(role="heading"), Label(role="muted")
         self._start = Button("&Start screening", self._ask_consent, "primary")
         self._resume = Button("Resume this &visit", self._resume_visit)
         self._report = Button("Open &report", lambda: self._with_visit(shell.open_report))
         self._replay = Button("Re&play", lambda: self._with_visit(shell.open_replay))
         self._edit = Button("&Edit record or diagnosis…", self._edit_patient)
         self._delete = Button("Delete patient…", self._ask_to_delete)
+        self._delete_visit = Button("Delete this visit…", self._ask_to_delete_visit)
         panel = card(
             self._name,
             self._details,
@@ -70,6 +71,7 @@ class PatientsPage(QWidget):
             self._replay,
             self._edit,
             STRETCH,
+            self._delete_visit,
             self._delete,
             width_px=320,
         )
@@ -119,7 +121,7 @@ class PatientsPage(QWidget):
     def _offer_to_resume(self, recovered: list[Path]) -> None:
         names = {path.name for path in recovered}
         for _, entry in self.table.rows if names else []:
-            if entry.visit and entry.visit.file_name in names:
+            if entry.file_name in names:
                 self.table.choose(entry)
                 title = f"An interrupted visit of patient {entry.patient.id} was recovered."
                 if _is_resumable(entry):
@@ -143,11 +145,10 @@ class PatientsPage(QWidget):
     def _show_rows(self, rows: list[Row[Entry]], choose_key: str) -> None:
         before = self.table.chosen
         self.table.set_rows(rows)
-        key = choose_key or (before.patient.key if before and not self.table.chosen else "")
-        if key:
-            self.table.choose(
-                next((each for _, each in self.table.rows if each.patient.key == key), None)
-            )
+        key = choose_key or (before.patient.key if before else "")
+        theirs = [entry for _, entry in self.table.rows if entry.patient.key == key]
+        same_visit = [entry for entry in theirs if before and entry.file_name == before.file_name]
+        self.table.choose(next(iter(same_visit or theirs), None))
         if choose_key:
             self._start.setFocus()
 
@@ -161,7 +162,7 @@ class PatientsPage(QWidget):
         self._point_to_next_step()
         for button in (self._start, self._edit, self._delete):
             button.setVisible(entry is not None)
-        for button in (self._report, self._replay):
+        for button in (self._report, self._replay, self._delete_visit):
             button.setVisible(visit is not None)
         self._resume.setVisible(entry is not None and _is_resumable(entry))
         self._name.setText(_elided(entry.patient.id) if entry else "No patient chosen")
@@ -202,7 +203,7 @@ class PatientsPage(QWidget):
     def _edit_patient(self) -> None:
         def edit(before: Patient) -> None:
             def change(dialog: RecordDialog, entered: Patient) -> None:
-                fields = {"details": entered.details, "diagnosis": entered.diagnosis}
+                fields = {name: getattr(entered, name) for name in ("id", "details", "diagnosis")}
                 self._save(dialog, lambda: self._shell.workspace.change_patient(before, **fields))
 
             RecordDialog(self, before, change)
@@ -221,17 +222,30 @@ class PatientsPage(QWidget):
 
     def _ask_to_delete(self) -> None:
         if entry := self.table.chosen:
-            patient, workspace = entry.patient, self._shell.workspace
-            confirm(
-                self,
+            patient = entry.patient
+            self._confirm_deletion(
                 f"Delete patient {patient.id}?",
-                f"Their record and all of their sessions ({len(patient.visits)}) go for good. "
-                "Back-ups and exports that were made earlier still hold them.",
-                "Delete",
-                lambda: self._shell.background.run(
-                    lambda: workspace.delete_patient(patient.key), lambda _: self.refresh()
-                ),
+                f"Their record and all of their visits ({len(patient.visits)}) go for good.",
+                lambda: self._shell.workspace.delete_patient(patient.key),
             )
+
+    def _ask_to_delete_visit(self) -> None:
+        entry, path = self.table.chosen, self._chosen_path()
+        if entry and entry.visit and path:
+            self._confirm_deletion(
+                f"Delete patient {entry.patient.id}'s visit of {entry.visit.started_text}?",
+                "Its gaze and results go for good.",
+                lambda: self._shell.workspace.delete_session(path),
+            )
+
+    def _confirm_deletion(self, title: str, text: str, delete: Callable[[], None]) -> None:
+        confirm(
+            self,
+            title,
+            f"{text} Earlier back-ups and exports are not touched.",
+            "Delete",
+            lambda: self._shell.background.run(delete, lambda _: self.refresh()),
+        )
 
     def _ask_consent(self) -> None:
         if (entry := self.table.chosen) is None:
@@ -288,7 +302,7 @@ def _is_resumable(entry: Entry) -> bool:
     )
 
 
-def _elided(text: str, limit: int = 17) -> str:
+def _elided(text: str, limit: int = 24) -> str:
     return text if len(text) <= limit else f"{text[: limit - 1]}…"
 
 

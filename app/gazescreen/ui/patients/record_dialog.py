@@ -29,7 +29,6 @@ class RecordDialog(Dialog):
     ) -> None:
         details = patient.details if patient else ClinicalDetails()
         self.id = QLineEdit(patient.id if patient else "")
-        self.id.setEnabled(patient is None)
         self.id.setPlaceholderText(f"A study code of up to {MAX_ID_CHARACTERS} characters")
         self.age, self.hamd17 = (
             QLineEdit("" if value is None else str(value), placeholderText="optional")

@@ -129,6 +129,7 @@ class WorkspacePage(QWidget):
             self._do(lambda: self._shell.workspace.set_policy(policy), "The rules are saved.")
 
         if self._policy.blinded and not policy.blinded:
+            self.blinded.setChecked(True)  # until that is confirmed
             text = "Every hidden result is shown, and those patients no longer count as blind."
             confirm(self, "End the blinding?", text, "End it", save)
         else:

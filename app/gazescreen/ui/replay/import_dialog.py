@@ -38,7 +38,7 @@ class ImportDialog(Dialog):
             "distance_mm": [number_box(0, 5000, " mm", blank="eyes to screen")],
         }
         self._size_rows = {name: row(*boxes) for name, boxes in self.sizes.items()}
-        titles = ("Screen, in pixels", "Screen, lit area", "Distance")
+        titles = ("Screen, in pixels", "Screen, in mm", "Distance, in mm")
         self._fields = form(
             ("&Keep it", self.patient),
             ("&File", self.out),
@@ -112,7 +112,7 @@ class ImportDialog(Dialog):
         def done(outcome: tuple[Path, str] | MissingGeometry) -> None:
             if isinstance(outcome, MissingGeometry):
                 self._ask_for(outcome.missing)
-                self.refuse(f"{outcome} Enter that above.")
+                self.refuse(f"{outcome} Enter that above.", "notice")
             else:
                 self.accept()
                 self._shell.open_replay(outcome[0])

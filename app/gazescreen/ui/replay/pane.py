@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 import numpy as np
-from PySide6.QtCore import QRectF
+from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QImage, QPainter, QResizeEvent
 from PySide6.QtWidgets import QBoxLayout, QSizePolicy, QWidget
 
@@ -44,6 +44,7 @@ class Pane(QWidget):
         name = f"Patient {header.patient_id}" if header.patient_id else loaded.path.name
         title = Label(f"{name} · {header.started:%Y-%m-%d %H:%M}", "heading")
         self.results = Label()
+        self.results.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.picture, self.traces = Picture("The slide and the gaze", self._draw), Traces()
         self._views = column(self.picture, self.traces)
         self._views.setStretch(0, 5)
@@ -58,6 +59,8 @@ class Pane(QWidget):
         """The traces go wherever they leave the slide larger."""
         ways = QBoxLayout.Direction
         is_wide = self.width() > 1.6 * self.height()
+        # A fixed height keeps two panes' pictures level, however their words wrap.
+        self.results.setFixedHeight((2 if is_wide else 4) * self.fontMetrics().lineSpacing() + 2)
         self._views.setDirection(ways.LeftToRight if is_wide else ways.TopToBottom)
 
     def show_assessment(self, assessment: Assessment) -> None:

@@ -1,5 +1,7 @@
 """Linked traces of each eye's x, y and pupil, with blinks, losses and pauses marked."""
 
+from functools import partial
+
 import numpy as np
 import pyqtgraph as pg
 from pyqtgraph.GraphicsScene.mouseEvents import MouseClickEvent
@@ -63,7 +65,8 @@ class Traces(QWidget):
         ]
         self._timeline: Timeline | None = None
         self._window: Window | None = None
-        self._plots[0].sigXRangeChanged.connect(self._draw_curves)
+        for plot in self._plots:
+            plot.vb.sigRangeChangedManually.connect(partial(self._follow, plot))
         self._view.scene().sigMouseClicked.connect(self._on_click)
         fill(self, column(self._view), 0)
 
@@ -81,8 +84,6 @@ class Traces(QWidget):
             # The axes seldom change, and their text is most of the cost of a frame.
             axis.setCacheMode(axis.CacheMode.DeviceCoordinateCache)
         plot.getAxis("left").setWidth(52)
-        if place:
-            plot.setXLink(self._view.getItem(0, 0))
         return plot
 
     @staticmethod
@@ -103,16 +104,11 @@ class Traces(QWidget):
             (-reach_deg[1], reach_deg[1]),
             (low - spare, high + spare),
         ]
+        windows = [timeline.window_at(each.onset_s) for each in session.presentations]
         longest_s = max(
-            [
-                WINDOW_S,
-                *(
-                    each.end_s - each.start_s
-                    for each in map(
-                        timeline.window_at, (shown.onset_s for shown in session.presentations)
-                    )
-                ),
-            ]
+            0.1,
+            min(WINDOW_S, timeline.end_s - timeline.start_s),
+            *(each.end_s - each.start_s for each in windows if each.slide),
         )
         for plot, title, span in zip(self._plots, ("x °", "y °", "pupil"), ranges, strict=True):
             plot.setLabel("left", title, color=theme.MUTED)
@@ -148,7 +144,13 @@ class Traces(QWidget):
         for cursor in self._cursors:
             cursor.setPos(time_s - window.start_s)
 
-    def _draw_curves(self, *_: object) -> None:
+    def _follow(self, leader: pg.PlotItem, *_: object) -> None:
+        # pyqtgraph's own linking lines plots up by pixels, and shifts them while they are laid out.
+        for plot in self._plots:
+            plot.setXRange(*leader.viewRange()[0], padding=0)
+        self._draw_curves()
+
+    def _draw_curves(self) -> None:
         if not (self._timeline and (window := self._window)):
             return
         gaze, (first_s, last_s) = self._timeline.gaze, self._plots[0].viewRange()[0]
@@ -156,7 +158,9 @@ class Traces(QWidget):
             gaze.time_s, window.start_s + first_s, min(window.start_s + last_s, window.end_s)
         )
         # Zooming in shows every sample again.
-        shown = slice(inside.start, inside.stop, 1 + (inside.stop - inside.start) // MAX_POINTS)
+        shown = slice(
+            inside.start, inside.stop, 1 + max(0, inside.stop - inside.start) // MAX_POINTS
+        )
         eyes_deg = gaze.eyes_deg[shown]
         pupils = np.where(
             np.isnan(eyes_deg[..., 0]), np.nan, self._timeline.session.samples["pupil"][shown]

@@ -95,7 +95,7 @@ class ReportPage(QWidget):
 
     def _save_pdf(self) -> None:
         report = self.report
-        if path := ask_new_file(self, "Save the report", "gazescreen-report.pdf"):
+        if path := ask_new_file(self, "Save the report", f"{report.file_stem}.pdf"):
             self._shell.background.run(
                 lambda: write_pdf(report, path), lambda _: self._shell.say(f"Saved {path}.")
             )

@@ -40,6 +40,14 @@ ARMING_MS = 350
 """New buttons wait this long, so that a double click cannot answer two steps."""
 DEMO_PAUSE_MS = 2000
 _RUNNING = {Action.PAUSE, Action.CANCEL}
+_NEEDS_GAZE = {
+    Action.CALIBRATE,
+    Action.REDO_POINT,
+    Action.VALIDATE,
+    Action.START,
+    Action.RESUME,
+    Action.CHECK,
+}
 
 
 class SessionPage(QWidget):
@@ -52,7 +60,7 @@ class SessionPage(QWidget):
         self.prompt = Prompt(Step.POSITION)
         self.buttons: dict[Action, Button] = {}
         self._live: Live | None = None
-        self._quitting = False
+        self._quitting = self._has_fault = False
         self._build()
         gui = GuiThread(self)
         self.presenter = WindowPresenter(
@@ -76,7 +84,8 @@ class SessionPage(QWidget):
         stages = wording.STAGES if self.job.is_visit else ()
         self._stages = {name: Label(name, "step", wrap=False) for name in stages}
         title, self._mark = Label(self.job.title, "heading"), Banner("mark", wrap=False)
-        self.alarm, self.message = Banner("alarm"), Label("Connecting to the tracker…")
+        self.alarm, self.notice = Banner("alarm"), Banner()
+        self.message = Label("Connecting to the tracker…")
         self._head = Picture("Head position", self._draw_head)
         self._mirror = Picture("The patient's screen", self._draw_mirror)
         self.review, self.status, self._views = Review(), StatusPanel(), QStackedWidget()
@@ -88,7 +97,12 @@ class SessionPage(QWidget):
         middle = row(main, self.status, grow=main)
         top = row(title, self._mark, *self._stages.values(), grow=title)
         top.setSpacing(8)
-        fill(self, column(top, self.alarm, middle, self.message, self._button_row, grow=middle))
+        fill(
+            self,
+            column(
+                top, self.alarm, self.notice, middle, self.message, self._button_row, grow=middle
+            ),
+        )
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
 
     def quit(self) -> None:
@@ -105,7 +119,7 @@ class SessionPage(QWidget):
             set_role(label, "current" if name == wording.STAGE_OF_STEP[prompt.step] else "step")
         views = {Step.POSITION: self._head, Step.REVIEW: self.review}
         self._views.setCurrentWidget(views.get(prompt.step, self._mirror))
-        self.message.setText(f"{prompt.message} {wording.GUIDANCE.get(prompt.step, '')}".strip())
+        self.message.setText(wording.guidance(prompt, self.job.plan.tracker.origin))
         self._replace_buttons(
             {
                 action: Button(
@@ -146,7 +160,7 @@ class SessionPage(QWidget):
         ready = [
             each
             for action, each in self.buttons.items()
-            if action not in _RUNNING and each.isEnabled()
+            if action not in {*_RUNNING, Action.STOP} and each.isEnabled()
         ]
         if ready:
             ready[0].setFocus()
@@ -159,7 +173,8 @@ class SessionPage(QWidget):
             Action.REDO_POINT: bool(chosen and chosen.redoable),
         }
         for action, button in self.buttons.items():
-            button.setEnabled(not self._arming.isActive() and allowed.get(action, True))
+            is_blocked = self._arming.isActive() or (self._has_fault and action in _NEEDS_GAZE)
+            button.setEnabled(not is_blocked and allowed.get(action, True))
 
     def _answer(self, action: Action) -> None:
         runner = self.runner
@@ -205,6 +220,12 @@ class SessionPage(QWidget):
             return
         self._live, header = live_view(rig), rig.session.header
         self.alarm.say(self._live.alarm)
+        self.notice.say("" if self._live.alarm else wording.notice(self.prompt, rig.session.events))
+        if self._has_fault != bool(rig.fault):
+            self._has_fault = bool(rig.fault)
+            self.setFocus()  # or a disabled button would hand the focus to Stop
+            self._arming.start()
+            self._on_attempt_chosen()
         self._mark.say(header.mark)
         hint = (
             wording.SHARED_SCREEN_HINTS.get(self.prompt.step, "")
@@ -244,6 +265,8 @@ class SessionPage(QWidget):
         for timer in (self._refreshing, self._demo_pause):
             timer.stop()
         self.presenter.close()
+        for banner in (self.alarm, self.notice):
+            banner.say("")
         faces_the_patient = self.presenter.shares_screen and not self.job.runs_itself
         if isinstance(outcome, Report) and faces_the_patient and not self._quitting:
             self.prompt = Prompt(Step.SAVING)

@@ -1,6 +1,10 @@
 """What the operator is told at each step, and what each answer is called."""
 
-from gazescreen.acquisition.dialogue import Action, Step
+from collections.abc import Sequence
+
+from gazescreen.acquisition.dialogue import Action, Prompt, Step
+from gazescreen.storage.session import Event
+from gazescreen.trackers.tracker import Origin
 
 STAGES = ("Position", "Calibrate", "Instructions", "Slides", "Validation", "Report")
 STAGE_OF_STEP = {
@@ -17,8 +21,11 @@ STAGE_OF_STEP = {
 }
 GUIDANCE = {
     Step.POSITION: "Seat the patient to fill the grey ring, and ask them to follow the dot.",
+    Step.TARGETS: "The patient follows the dot.",
+    Step.FINAL_TARGETS: "Checking for drift. The patient follows the dot.",
     Step.INSTRUCTIONS: "Start when the patient has read the instructions. Add nothing to them.",
     Step.SLIDES: "The slides are running. Stay quiet, and out of the patient's sight.",
+    Step.SAVING: "Saving the session.",
     Step.PAUSED: "Paused. The next slide follows; an interrupted one is not shown again.",
 }
 BUTTONS = {
@@ -46,6 +53,20 @@ SHARED_SCREEN_HINTS = {
 }
 PATIENT_STEPS = {Step.TARGETS, Step.SLIDES, Step.FINAL_TARGETS, *SHARED_SCREEN_HINTS}
 """With only one screen, these are the steps in which the patient's window has it."""
+
+
+def guidance(prompt: Prompt, origin: Origin) -> str:
+    if origin == "mouse" and prompt.step in {Step.POSITION, Step.REVIEW}:
+        return "The pointer stands in for gaze. Keep it on the dot on the patient's screen."
+    return GUIDANCE.get(prompt.step, "")
+
+
+def notice(prompt: Prompt, events: Sequence[Event]) -> str:
+    """Why this step came up, for when there is no alarm."""
+    if any(each.kind == "fault" and each.detail == prompt.message for each in events):
+        fault = prompt.message.partition(". ")[0].rstrip(".")
+        return f"The fault has cleared, so go on when the patient is ready. It was: {fault}."
+    return prompt.message
 
 
 def point_name(x_deg: float, y_deg: float) -> str:

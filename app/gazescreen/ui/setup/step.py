@@ -53,6 +53,7 @@ class SetupStep(QWidget):
                 self.saved.emit()
 
         self.next_button.setEnabled(False)
+        self.shell.say("")
         self.problem.say("")
         self.shell.background.run(
             lambda: change_station(self.shell.workspace, **checked_fields()),
