@@ -59,9 +59,18 @@ def test_a_blinded_result_stays_out_of_an_export(workspace, sealed_session, tmp_
     assert run("export", workspace.folder, "--csv", tmp_path / "out").exit_code == 0
     measures = (tmp_path / "out/measures.csv").read_text("utf-8")
     assert (session.results[-1].verdict in measures) != blinded
+    assert ("15" + "," * 15 in measures) == blinded
     assert any("as CSV" in path.read_text("utf-8") for path in workspace.folder.glob("audit*"))
 
 
 def test_export_needs_one_format(sealed_session, tmp_path):
     assert run("export", sealed_session).exit_code == 2
     assert run("export", sealed_session, "--bids", tmp_path, "--csv", tmp_path).exit_code == 2
+
+
+def test_a_workspaces_export_has_the_diagnosis(workspace, sealed_session, tmp_path):
+    workspace.add_session(
+        workspace.add_patient("P-1", diagnosis="MDD").key, read_session(sealed_session)
+    )
+    run("export", workspace.folder, "--csv", tmp_path / "out")
+    assert ",P-1,MDD," in (tmp_path / "out/measures.csv").read_text("utf-8")

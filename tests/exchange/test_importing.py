@@ -135,6 +135,7 @@ def test_a_damaged_file_gives_ordered_samples_or_a_message(imported, text, edits
         (plain_text() + "5000,1,1,1\n", "line 62: more cells"),
         (plain_text() + "5000,abc,1\n", "line 62: x_px is 'abc'"),
         (gazepoint_text() + "Total,7.6,1,10,30,38,\n", "line 42: a validity"),
+        (plain_text().replace("\n", "\r"), "Macintosh"),
         (plain_text(0), "no gaze samples"),
         (
             studio_text() + studio_text().split("\n", 1)[1].replace("P1", "P2"),
@@ -207,3 +208,11 @@ def test_an_import_is_scored_only_if_validated_and_of_known_faces(
     assert (len(session.presentations), result.usable_slides) == (50, 15)
     assert (result.bd_probability is None) == bool(reason)
     assert reason is None or reason in " ".join(result.withheld_because)
+
+
+@pytest.mark.parametrize(("date", "is_clear"), [("13/02/2024", True), ("01/02/2024", False)])
+def test_an_ambiguous_date_is_not_guessed(imported, date, is_clear):
+    header = "Recording timestamp,Recording date,Recording start time,Gaze point X,Gaze point Y\n"
+    session = imported(header + "".join(f"{4 * n},{date},10:00:00,900,500\n" for n in range(9)))
+    assert (session.header.started.year == 2024) == is_clear
+    assert ("no clear date" in describe_import(session)) != is_clear

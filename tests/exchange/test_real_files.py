@@ -75,3 +75,18 @@ def test_gazepoint_geometry_is_asked_for(data_folder):
     assert raised.value.missing == ("size_px", "size_mm")
     session = import_recording(path, screen=Geometry((1920, 1080), (510, 290), 600))
     assert session.samples["valid"].sum(axis=0).tolist() == [1135, 0]
+
+
+@pytest.mark.parametrize(
+    ("name", "started"),
+    [
+        ("eyelink_binocular_1000hz.asc", "2023-07-05T13:13:12"),
+        ("tobii_pro_lab_300hz.tsv", "2025-05-06T14:39:57"),
+        ("gazepoint_all_gaze.csv", "2022-09-19T13:34:49"),
+    ],
+)
+def test_the_session_has_the_files_date(data_folder, name, started):
+    session = import_recording(
+        data_folder / "formats" / name, screen=Geometry((1920, 1080), (510, 290), 600)
+    )
+    assert session.header.started.isoformat().startswith(started)

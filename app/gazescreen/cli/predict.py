@@ -22,7 +22,8 @@ from gazescreen.tables import column_key
 def command(cohort_path: Path, model_name: str, positive: str | None) -> None:
     """Print each subject's probability, for research. No quality gate applies.
 
-    COHORT is the study's file, a workspace, or a table of fixations.
+    COHORT is the study's file, a workspace, or a table of fixations. The prevalence is always
+    that of the model's training data, not a workspace's own.
     """
     model, cohort = load_model(model_name), read_cohort(cohort_path)
     card = model.card

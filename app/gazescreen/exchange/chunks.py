@@ -52,6 +52,8 @@ def table_chunks(
     source: Source, header: TableHeader, text: Mapping[str, str], numbers: Mapping[str, str]
 ) -> Chunks:
     """`text` and `numbers` map our names to the file's. Empty rows are left out."""
+    if header.line_end != "\n":
+        raise source.refuse("has the line ends of a Macintosh CSV. Save it as CSV UTF-8.")
     for key in (*text.values(), *numbers.values()):
         if header.names.count(key) > 1:
             raise source.refuse(f"has two columns named {key}. Remove one.")

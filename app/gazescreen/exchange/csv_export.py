@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -25,16 +25,30 @@ _FREE_TEXT = ("medication", "eye_conditions", "notes")
 _RESULT_FIELDS = ("model_name", "model_sha256", "prevalence", "bd_probability", "verdict")
 
 
+class FiledSession(NamedTuple):
+    """A session, with what its workspace knows of the patient."""
+
+    session: Session
+    diagnosis: str | None = None
+    is_blinded: bool = False
+
+
 def export_csv(
-    sessions: Iterable[Session], folder: Path, *, notes: bool = False, force: bool = False
+    sessions: Iterable[Session | FiledSession],
+    folder: Path,
+    *,
+    notes: bool = False,
+    force: bool = False,
 ) -> int:
     """Returns how many were written. Each one's last saved result goes with it."""
     count = 0
     with staged(folder, force) as root, ExitStack() as stack:
         files = [stack.enter_context((root / name).open("wb")) for name in FILE_NAMES]
-        for session in sessions:
+        for each in sessions:
+            filed = each if isinstance(each, FiledSession) else FiledSession(each)
+            session = filed.session
             gaze, header = analyse(session), session.header
-            tables = _samples(session), _fixations(session, gaze), _measures(session, gaze, notes)
+            tables = _samples(session), _fixations(session, gaze), _measures(filed, gaze, notes)
             for file, table in zip(files, tables, strict=True):
                 marks = {"session": header.id, "origin": header.origin}
                 table = table.select(
@@ -99,13 +113,15 @@ def _fixations(session: Session, gaze: SessionGaze) -> pl.DataFrame:
     ).with_columns(pl.col(pl.Float64).round(4))
 
 
-def _measures(session: Session, gaze: SessionGaze, notes: bool) -> pl.DataFrame:
-    header, result = session.header, session.results[-1] if session.results else None
+def _measures(filed: FiledSession, gaze: SessionGaze, notes: bool) -> pl.DataFrame:
+    header, results = filed.session.header, filed.session.results
+    result = results[-1] if results and not filed.is_blinded else None
     usable = [each for each in gaze.face_slides if not each.problem]
-    values = measure(scanpaths_of(usable))
+    values = {} if filed.is_blinded else measure(scanpaths_of(usable))
     low, high = (result and result.interval) or (None, None)
     row = {
         "patient_id": header.patient_id,
+        "diagnosis": filed.diagnosis,
         "started": header.started.isoformat(),
         "eyes": "+".join(header.tracker.eyes),
         "age_years": header.details.age_years,

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Literal
 
 from gazescreen.exchange.bids import export_bids
-from gazescreen.exchange.csv_export import export_csv
+from gazescreen.exchange.csv_export import FiledSession, export_csv
 from gazescreen.exchange.source import Progress
 from gazescreen.storage.custody import hides_results, record_export, session_paths
-from gazescreen.storage.session import Session
 from gazescreen.storage.session_file import read_session
+from gazescreen.storage.workspace import Workspace, patient_key_of
 
 
 def export_files(
@@ -24,17 +24,16 @@ def export_files(
     """A workspace stands for its sessions. Returns how many were written. `notes` is for CSV."""
     files = list({path.resolve(): path for path in session_paths(paths)}.values())
 
-    def sessions() -> Iterator[Session]:
+    def sessions() -> Iterator[FiledSession]:
         for done, path in enumerate(files, 1):
-            session = read_session(path)
-            if hides_results(path):
-                session.results.clear()
-            yield session
+            session, workspace = read_session(path), Workspace.holding(path)
+            diagnosis = workspace.patient(patient_key_of(path)).diagnosis if workspace else None
+            yield FiledSession(session, diagnosis, hides_results(path))
             if progress:
                 progress(done / len(files))
 
     if kind == "bids":
-        count = export_bids(sessions(), folder, force)
+        count = export_bids((each.session for each in sessions()), folder, force)
     else:
         count = export_csv(sessions(), folder, notes=notes, force=force)
     for path in files:

@@ -27,7 +27,8 @@ _TRIAL_MARKS = (
     re.compile(r"TRIALID\s+(.+)"),
 )
 """The first kind that a file has names its trials. The later kinds tend to precede the display."""
-_KEYWORDS = r"^(MSG|START|SAMPLES|END|PUPIL|PRESCALER|>>>)"
+_KEYWORDS = r"^(MSG|START|SAMPLES|END|PUPIL|PRESCALER|>>>|\*\* DATE:)"
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _FIELDS = ("x", "y", "pupil")
 
 
@@ -115,6 +116,10 @@ class _Reader:
                 source.rate_hz = source.rate_hz or float(rate[1])
         elif keyword.startswith(">>>"):
             self._eyes = ""
+        elif keyword == "**" and len(words) == 6 and words[2] in _MONTHS:
+            # By number, since strptime reads the names in the user's language.
+            month = _MONTHS.index(words[2]) + 1
+            source.note_start(" ".join([str(month), *words[3:]]), "%m %d %H:%M:%S %Y")
         elif keyword == "PUPIL" and words:
             source.pupil_unit = f"{words[0].lower()[:20]}, arbitrary units"
         elif keyword == "PRESCALER" and words != ["1"]:

@@ -16,6 +16,7 @@ _MAX_PAUSE_S = 24 * 3600
 def read_gazepoint(source: Source, header: TableHeader) -> Chunks:
     source.format, source.unit = "Gazepoint", "fraction"
     text, numbers = _columns(source, header)
+    source.note_start(numbers["time_s"], "time_%Y_%m_%d_%H_%M_%S_%f")
     clock = _Clock(text.get("tick", ""))
     for chunk in table_chunks(source, header, text, numbers):
         if len(wrong := chunk.filter(pl.any_horizontal(pl.col("^.*_valid$") > 1))):

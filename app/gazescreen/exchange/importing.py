@@ -16,7 +16,7 @@ from gazescreen.exchange.validations import add_validations
 from gazescreen.gaze.samples import SAMPLE_DTYPE, Eye, Samples, blank_samples
 from gazescreen.protocol.screen import Screen
 from gazescreen.protocol.stimuli import Crop, StimulusRecord
-from gazescreen.storage.session import Event, Header, Session
+from gazescreen.storage.session import Event, Header, Session, now
 from gazescreen.trackers.tracker import TrackerInfo
 
 __all__ = [
@@ -103,6 +103,7 @@ def import_recording(
             f"to {span_s[1]:.3f} s. Give onsets on the recording's own clock."
         )
     header = Header(
+        started=source.started or now(),
         origin=source.origin,
         screen=known,
         tracker=TrackerInfo(
@@ -118,6 +119,8 @@ def import_recording(
     )
     session = Session(header, samples, presentations)
     add_validations(session, source.checked_points, zero_s)
+    if source.started is None:
+        source.cautions.append("The file gives no clear date, so the session has today's.")
     notes = [(reading.last_s, _CAUTION_PREFIX + each) for each in source.cautions]
     session.events = [
         Event(time_s=time_s - zero_s, kind="message", detail=text[:_MAX_MESSAGE_CHARACTERS])
@@ -130,10 +133,14 @@ def import_recording(
 def describe_import(session: Session) -> str:
     """What was found, and what was left out."""
     header = session.header
-    shown = "slides of the study's protocol" if header.protocol else "trials of another protocol"
+    counts = [
+        _counted(len(session.samples), "sample"),
+        _counted(len(session.presentations), "slide" if header.protocol else "trial"),
+        _counted(len(session.validations), "validation"),
+    ]
     sentences = [
-        f"{len(session.samples):,} samples, {len(session.presentations)} {shown}, "
-        f"{len(session.validations)} validations.",
+        f"{', '.join(counts)}.",
+        f"This is {'' if header.protocol else 'not known to be '}the study's protocol.",
         *(
             event.detail.removeprefix(_CAUTION_PREFIX)
             for event in session.events
@@ -142,6 +149,10 @@ def describe_import(session: Session) -> str:
         header.mark,
     ]
     return " ".join(sentences).rstrip()
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _reading(path: Path, progress: Progress | None) -> Reading:

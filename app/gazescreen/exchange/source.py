@@ -6,7 +6,9 @@ also have `label`, the name of what was on the screen.
 """
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -62,6 +64,7 @@ class Source:
     origin: Origin = "imported"
     pupil_unit: str = "mm"
     rate_hz: float | None = None
+    started: datetime | None = None
     zero_s: float | None = None
     """Where the session's clock starts on the file's; by default, at the first sample."""
     trials: list[Trial] = field(default_factory=list)
@@ -73,6 +76,14 @@ class Source:
 
     def refuse(self, cause: str, line: int | None = None) -> InputError:
         return InputError(f"{self.path}, line {line}: {cause}" if line else f"{self.path} {cause}")
+
+    def note_start(self, text: str, *layouts: str) -> None:
+        """As local time, if the layouts that fit it agree: 01/02/2024 could be either month."""
+        found = set()
+        for layout in layouts:
+            with suppress(ValueError, OverflowError, OSError):
+                found.add(datetime.strptime(text, layout).astimezone().replace(microsecond=0))
+        self.started = found.pop() if len(found) == 1 else self.started
 
     def note_cut_off(self) -> None:
         self.cautions.append("The last row was cut off, and is left out.")

@@ -21,6 +21,7 @@ TIME_COLUMNS = {
 """Ticks in a second. Pro Lab can export either unit without naming it."""
 _VALID = ["valid", "0", "1"]
 """Studio's codes run from 0 to 4. From 2, it does not know which eye it saw."""
+_DATE_LAYOUTS = [f"{day} %H:%M:%S" for day in ("%Y-%m-%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y")]
 _LONGEST_INTERVAL_MS = 200
 
 
@@ -38,6 +39,9 @@ def read_tobii(source: Source, header: TableHeader) -> Chunks:
             continue
         if source.geometry.size_px is None:
             source.geometry = Geometry(size_px=_resolution(rows))
+        if source.started is None and {"date", "clock"} <= text.keys():
+            date, clock = (str(rows[name].drop_nulls().first()) for name in ("date", "clock"))
+            source.note_start(f"{date} {clock[:8]}", *_DATE_LAYOUTS)
         if "event" in text:
             events = rows.drop_nulls(["time", "event"])
             words = pl.concat_str(pl.col("^event.*$"), separator=" ", ignore_nulls=True)
@@ -60,6 +64,8 @@ def _columns(source: Source, header: TableHeader) -> tuple[dict[str, str], dict[
         recording=["recording_name", "recordingname"],
         participant=["participant_name", "participantname"],
         label=["presented_media_name", "medianame", "presented_stimulus_name"],
+        date=["recording_date", "recordingdate"],
+        clock=["recording_start_time", "localtimestamp"],
         event=["event", "studioevent"],
         event_value=["event_value", "studioeventdata"],
         width=["recording_resolution_width_px", "recording_resolution_width"],

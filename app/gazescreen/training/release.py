@@ -94,22 +94,24 @@ def _limits(trainer: Trainer, evidence: Evaluation | None) -> tuple[str, ...]:
     data, cohort = trainer.data, trainer.cohort
     shared = data.is_positive[data.at_shared_sites(data.everyone)]
     limits = ["It has not been tested on an independent cohort."]
-    if len(shared) < len(data.site):
+    if len(shared) < len(data.site) and evidence is None:
         limits.append(
             f"Group is confounded with setup. Only {shared.sum()} {cohort.positive} and "
             f"{(~shared).sum()} {_spelt_out(cohort, cohort.negative)} subjects were recorded on a "
             "setup that has both."
         )
-    limits.append(_accuracy(evidence))
+    limits.append(_accuracy(evidence, cohort))
     if trainer.name in CALIBRATED_RECIPES:
-        limits.append("It reads durations, so fixations must be segmented as in its training data.")
+        limits.append(
+            "It reads how long fixations last, which drowsiness or medication may change."
+        )
     else:
         limits.append("It reads gaze position, so a small calibration error moves its result.")
         limits.append("Its probability is not calibrated, and it may have learnt the setup.")
     return tuple(limits)
 
 
-def _accuracy(evidence: Evaluation | None) -> str:
+def _accuracy(evidence: Evaluation | None, cohort: Cohort) -> str:
     if evidence is None:
         return "No cross-validation is recorded, so its accuracy is unknown."
     auc = evidence.site.within if evidence.site else evidence.auc
@@ -117,8 +119,10 @@ def _accuracy(evidence: Evaluation | None) -> str:
         return "Its accuracy cannot be told from the difference between setups."
     low, high = auc.score_interval
     return (
-        f"In cross-validation on one setup, its AUC was {auc.value:.2f} (95% interval {low:.2f} to "
-        f"{high:.2f}). Chance is 0.5{', which this does not rule out' if low <= 0.5 else ''}."
+        f"Among {auc.positives} {cohort.positive} and {auc.negatives} "
+        f"{_spelt_out(cohort, cohort.negative)} subjects who shared a setup, its cross-validated "
+        f"AUC was {auc.value:.2f} (95% interval {low:.2f} to {high:.2f}). "
+        f"Chance is 0.5{', which this does not rule out' if low <= 0.5 else ''}."
     )
 
 
