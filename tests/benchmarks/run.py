@@ -1,6 +1,6 @@
 """Run the benchmarks, and print one table. Names, such as `windows`, choose among them.
 
-xvfb-run -s "-screen 0 1920x1080x24" python -m benchmarks.run [NAME...]     (from tests/)
+`run.sh` starts this on a virtual display.
 """
 
 import json

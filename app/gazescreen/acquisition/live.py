@@ -55,13 +55,15 @@ def live_view(rig: Rig) -> Live:
         if not alarm and gaze_lost(rig):
             alarm = "No gaze is seen. The slides will pause after this one unless it returns."
     valid = window["valid"]
+    # Samples that never came count as lost.
+    due = header.tracker.rate_hz * (now_s - window["time_s"][0]) if len(window) else 1
     return Live(
         scene=scene,
         scene_age_s=now_s - rig.scene_onset_s,
         trail_deg=trail_deg[~np.isnan(trail_deg[:, 0])],
         eyes_seen=(bool(left_seen), bool(right_seen)),
         eye_positions_mm=positions_mm,
-        valid_share=float((valid[:, 0] | valid[:, 1]).mean()) if len(valid) else 0.0,
+        valid_share=float((valid[:, 0] | valid[:, 1]).sum() / max(len(valid), due)),
         seconds_left=seconds_left,
         alarm=alarm,
     )

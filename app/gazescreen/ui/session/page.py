@@ -46,6 +46,7 @@ _NEEDS_GAZE = {
     Action.VALIDATE,
     Action.START,
     Action.RESUME,
+    Action.RECALIBRATE,
     Action.CHECK,
 }
 
@@ -157,13 +158,9 @@ class SessionPage(QWidget):
         self._arming.stop()
         self._on_attempt_chosen()
         # While something is running no button has the focus, so a stray key does nothing.
-        ready = [
-            each
-            for action, each in self.buttons.items()
-            if action not in {*_RUNNING, Action.STOP} and each.isEnabled()
-        ]
-        if ready:
-            ready[0].setFocus()
+        for action, button in list(self.buttons.items())[:1]:
+            if action not in _RUNNING:
+                button.setFocus()
 
     def _on_attempt_chosen(self) -> None:
         chosen = self.review.attempts.chosen
