@@ -5,6 +5,7 @@ GAZESCREEN_RATES_HZ chooses the rates; `30,1200` by default.
 
 import os
 import tempfile
+from array import array
 from dataclasses import replace
 from pathlib import Path
 
@@ -27,7 +28,7 @@ def record(user, folder, rate_hz):
     path, clock = folder / f"{rate_hz}.h5", RealClock()
     plan = simulated_plan(load_profile("bd"), clock, path, rate_hz=rate_hz)
     user.window.run_session(replace(demo_job(1, folder), plan=plan))
-    beats_s = []
+    beats_s = array("d")
     heartbeat = QTimer(interval=HEARTBEAT_MS, timerType=Qt.TimerType.PreciseTimer)
     heartbeat.timeout.connect(lambda: beats_s.append(clock.now_s()))
     heartbeat.start()

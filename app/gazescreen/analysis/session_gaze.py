@@ -18,6 +18,7 @@ from gazescreen.storage.session import Presentation, Session
 MIN_VALID_SHARE = 0.7
 MIN_FIXATIONS = 3
 SLIDE_TIME_TOLERANCE_S = 0.1
+BLOCK_SAMPLES = 16_384
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,9 +83,12 @@ def _calibrated_eyes(session: Session, time_s: Floats) -> Floats:
     eyes_deg = np.empty((len(time_s), 2, 2), order="F")
     for start_s, end_s, number in zip(starts_s, [*starts_s[1:], np.inf], numbers, strict=True):
         span = time_slice(time_s, start_s, end_s)
-        eyes_deg[span] = eyes_in_degrees(
-            session.samples[span], session.header.screen, session.attempt(number)
-        )
+        # Blocks that fit the processor's cache spare a fast recording its large temporaries.
+        for first in range(span.start, span.stop, BLOCK_SAMPLES):
+            block = slice(first, min(first + BLOCK_SAMPLES, span.stop))
+            eyes_deg[block] = eyes_in_degrees(
+                session.samples[block], session.header.screen, session.attempt(number)
+            )
     return eyes_deg
 
 

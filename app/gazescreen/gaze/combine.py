@@ -17,7 +17,8 @@ def combine_eyes(time_s: Floats, eyes: Floats) -> Floats:
     has_left, has_right = ~np.isnan(left[:, 0]), ~np.isnan(right[:, 0])
     both = has_left & has_right
     lone = np.flatnonzero(has_left ^ has_right)
-    combined = (left + right) / 2
+    combined = left + right
+    combined /= 2
     combined[lone] = np.where(has_left[lone, None], left[lone], right[lone])
     if len(lone) and both.any():
         known_s = time_s[both]

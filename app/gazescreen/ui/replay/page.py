@@ -20,6 +20,7 @@ from gazescreen.ui.replay.chooser import choose_session
 from gazescreen.ui.replay.controls import Controls
 from gazescreen.ui.replay.loading import Loaded, installed_stimuli, load_for_replay
 from gazescreen.ui.replay.pane import Pane
+from gazescreen.ui.replay.traces import Traces
 from gazescreen.ui.replay.transport import Transport
 from gazescreen.ui.shell import Shell
 from gazescreen.ui.widgets import STRETCH, Button, Label, card, column, fill, row
@@ -73,7 +74,7 @@ class ReplayPage(QWidget):
 
         def close_unless(is_current: bool) -> None:
             if not is_current:
-                self._keep_panes(0)
+                self.keep_panes(0)
 
         self._shell.background.run(lambda: all(each.is_current() for each in shown), close_unless)
 
@@ -101,19 +102,20 @@ class ReplayPage(QWidget):
                     lambda _: None,  # a file of its own needs no workspace
                 )
                 return
-            self._keep_panes(0)
+            self.keep_panes(0)
             self.controls.reset(loaded.policy.model)
-            pane = self._add_pane(loaded)
+            pane = self._add_pane(loaded, traces)
             self.transport.pause()
             self.transport.use(pane.timeline, pane.timeline.first_face_s)
             self.setFocus()
 
         self._shell.background.run(read, show)
+        traces = Traces()  # slow to build, so that is done while the file is read
 
     def compare_with(self, path: Path) -> None:
         def show(loaded: Loaded) -> None:
-            self._keep_panes(1)
-            self._add_pane(loaded)
+            self.keep_panes(1)
+            self._add_pane(loaded, Traces())
             self._reanalyse()
 
         self._shell.background.run(lambda: load_for_replay(path), show)
@@ -124,12 +126,12 @@ class ReplayPage(QWidget):
 
     def _toggle_comparison(self) -> None:
         if len(self.panes) > 1:
-            self._keep_panes(1)
+            self.keep_panes(1)
         else:
             choose_session(self, self._shell, self.compare_with)
 
-    def _add_pane(self, loaded: Loaded) -> Pane:
-        pane = Pane(loaded)
+    def _add_pane(self, loaded: Loaded, traces: Traces) -> Pane:
+        pane = Pane(loaded, traces)
         if not self.panes:
             pane.traces.time_picked.connect(self.transport.seek)
         self.panes.append(pane)
@@ -146,7 +148,7 @@ class ReplayPage(QWidget):
         )
         return pane
 
-    def _keep_panes(self, count: int) -> None:
+    def keep_panes(self, count: int) -> None:
         while len(self.panes) > count:
             pane = self.panes.pop()
             pane.release()
@@ -193,7 +195,7 @@ class ReplayPage(QWidget):
             )
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        self._keep_panes(0)
+        self.keep_panes(0)
 
 
 def _write_png(frame: QImage, path: Path, source: Path) -> None:

@@ -33,7 +33,7 @@ FIXATION_COLOUR = "#ffd84d"
 
 
 class Pane(QWidget):
-    def __init__(self, loaded: Loaded) -> None:
+    def __init__(self, loaded: Loaded, traces: Traces) -> None:
         super().__init__()
         self.loaded = loaded
         self.layers: Collection[str] = ()
@@ -45,7 +45,7 @@ class Pane(QWidget):
         title = Label(f"{name} · {header.started:%Y-%m-%d %H:%M}", "heading")
         self.results = Label()
         self.results.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.picture, self.traces = Picture("The slide and the gaze", self._draw), Traces()
+        self.picture, self.traces = Picture("The slide and the gaze", self._draw), traces
         self._views = column(self.picture, self.traces)
         self._views.setStretch(0, 5)
         self._views.setStretch(1, 3)
