@@ -1,6 +1,8 @@
 import threading
 
 import pytest
+from PySide6.QtCore import QEvent
+from PySide6.QtWidgets import QApplication
 
 from gazescreen.acquisition import station_plans
 from gazescreen.trackers.clock import VirtualClock
@@ -17,6 +19,7 @@ def user(qtbot):
     user = User()
     yield user
     user.leave()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     assert {each.name for each in set(threading.enumerate()) - threads_before} <= {"tqdm_monitor"}
 
 

@@ -1,4 +1,6 @@
 import csv
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -121,6 +123,32 @@ def test_the_traces_show_all_of_a_short_recording(user, session_copy):
     pane.grab()
     assert [len(curves[0].getData()[0]) for curves in pane.traces._curves] == [5] * 3
     assert pane.traces._plots[2].viewRange()[0] == pytest.approx([0, 5 / 30])
+
+
+def test_zooming_one_trace_zooms_them_all(page):
+    plots = page.panes[0].traces._plots
+    plots[1].setXRange(2, 3, padding=0)
+    plots[1].vb.sigRangeChangedManually.emit([True, False])
+    assert [plot.viewRange()[0] for plot in plots] == [[2, 3]] * 3
+
+
+@pytest.mark.parametrize("command", ["replay {}", "demo --speed 2000", ""])
+def test_the_program_ends_cleanly(session_copy, command, qapp):
+    code = """
+from PySide6.QtCore import QTimer
+from gazescreen.cli import main
+from gazescreen.ui.main_window import MainWindow
+def close_when_idle(window):
+    window.timer = QTimer(window, interval=200)
+    is_busy = lambda: window.session or window.background.pending
+    window.timer.timeout.connect(lambda: is_busy() or window.close())
+    window.timer.start()
+MainWindow.showEvent = lambda window, _: close_when_idle(window)
+main()
+"""
+    arguments = [each.format(session_copy) for each in command.split()]
+    run = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, timeout=120)
+    assert (run.returncode, b"Traceback" in run.stderr) == (0, False)
 
 
 def test_a_dropped_file_is_imported_once_its_geometry_is_given(user, workspace, tmp_path):

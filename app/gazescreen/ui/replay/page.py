@@ -33,6 +33,7 @@ class ReplayPage(QWidget):
         super().__init__()
         self._shell = shell
         self.panes: list[Pane] = []
+        self._spare_traces: Traces | None = None
         self.controls = Controls()
         self.transport = Transport(lambda: "Study's grain" in self.controls.layers)
         self.controls.layers_changed.connect(self._show_time)
@@ -104,18 +105,19 @@ class ReplayPage(QWidget):
                 return
             self.keep_panes(0)
             self.controls.reset(loaded.policy.model)
-            pane = self._add_pane(loaded, traces)
+            pane = self._add_pane(loaded)
             self.transport.pause()
             self.transport.use(pane.timeline, pane.timeline.first_face_s)
             self.setFocus()
 
         self._shell.background.run(read, show)
-        traces = Traces()  # slow to build, so that is done while the file is read
+        # They are slow to build, so that is done while the file is read.
+        self._spare_traces = self._spare_traces or Traces(self)
 
     def compare_with(self, path: Path) -> None:
         def show(loaded: Loaded) -> None:
             self.keep_panes(1)
-            self._add_pane(loaded, Traces())
+            self._add_pane(loaded)
             self._reanalyse()
 
         self._shell.background.run(lambda: load_for_replay(path), show)
@@ -130,8 +132,9 @@ class ReplayPage(QWidget):
         else:
             choose_session(self, self._shell, self.compare_with)
 
-    def _add_pane(self, loaded: Loaded, traces: Traces) -> Pane:
-        pane = Pane(loaded, traces)
+    def _add_pane(self, loaded: Loaded) -> Pane:
+        pane = Pane(loaded, self._spare_traces or Traces(self))
+        self._spare_traces = None
         if not self.panes:
             pane.traces.time_picked.connect(self.transport.seek)
         self.panes.append(pane)

@@ -53,6 +53,7 @@ class Pane(QWidget):
         layout.setSpacing(4)
         self.traces.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         fill(self, layout, 0)
+        self.traces.show()
         self.show_assessment(loaded.assessment)
 
     def resizeEvent(self, event: QResizeEvent) -> None:

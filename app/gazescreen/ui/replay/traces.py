@@ -1,7 +1,5 @@
 """Linked traces of each eye's x, y and pupil, with blinks, losses and pauses marked."""
 
-from functools import partial
-
 import numpy as np
 import pyqtgraph as pg
 from pyqtgraph.GraphicsScene.mouseEvents import MouseClickEvent
@@ -42,8 +40,10 @@ class _Marks(pg.GraphicsObject):  # type: ignore[misc]
 class Traces(QWidget):
     time_picked = Signal(float)
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, parent: QWidget) -> None:
+        """Qt must own it: a scene that Python's collector takes apart crashes the program."""
+        super().__init__(parent)
+        self.hide()
         self._view = pg.GraphicsLayoutWidget()
         self._view.setBackground(theme.PAPER)
         self._view.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -66,7 +66,7 @@ class Traces(QWidget):
         self._timeline: Timeline | None = None
         self._window: Window | None = None
         for plot in self._plots:
-            plot.vb.sigRangeChangedManually.connect(partial(self._follow, plot))
+            plot.vb.sigRangeChangedManually.connect(self._follow)
         self._view.scene().sigMouseClicked.connect(self._on_click)
         fill(self, column(self._view), 0)
 
@@ -144,8 +144,9 @@ class Traces(QWidget):
         for cursor in self._cursors:
             cursor.setPos(time_s - window.start_s)
 
-    def _follow(self, leader: pg.PlotItem, *_: object) -> None:
+    def _follow(self) -> None:
         # pyqtgraph's own linking lines plots up by pixels, and shifts them while they are laid out.
+        leader: pg.ViewBox = self.sender()
         for plot in self._plots:
             plot.setXRange(*leader.viewRange()[0], padding=0)
         self._draw_curves()
