@@ -1,6 +1,7 @@
 import threading
 
 import pytest
+import wakepy
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtTest import QTest
@@ -54,6 +55,9 @@ def test_a_smooth_screening(clinician, on_slide, workspace):
         clinician.press_for_patient(key)
         QTest.keyClick(clinician.window.focusWidget(), key)
     clinician.await_text("Slide 6 of 50")
+    assert [(mode.name, mode.active) for mode in wakepy.global_modes()] == [
+        ("keep.presenting", True)
+    ]
     go_on()
     clinician.await_text("Turn the screen away")
     assert not clinician.reads("Probability")

@@ -217,7 +217,12 @@ class SessionPage(QWidget):
             return
         self._live, header = live_view(rig), rig.session.header
         self.alarm.say(self._live.alarm)
-        self.notice.say("" if self._live.alarm else wording.notice(self.prompt, rig.session.events))
+        notice = wording.notice(self.prompt, rig.session.events)
+        if self.prompt.step is Step.POSITION and not (
+            self.runner.keeps_screen_awake or header.mark
+        ):
+            notice = notice or wording.MAY_SLEEP
+        self.notice.say("" if self._live.alarm else notice)
         if self._has_fault != bool(rig.fault):
             self._has_fault = bool(rig.fault)
             self.setFocus()  # or a disabled button would hand the focus to Stop

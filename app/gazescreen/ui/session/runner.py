@@ -4,7 +4,8 @@ import gc
 import queue
 import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+
+from wakepy import keep
 
 from gazescreen.acquisition.dialogue import Command, Presenter, Prompt
 from gazescreen.acquisition.plan import open_rig
@@ -24,6 +25,7 @@ class Runner:
         on_end: Callable[[Report | Exception | None], None],
     ) -> None:
         self.rig: Rig | None = None
+        self.keeps_screen_awake = True
         self._job, self._presenter, self._gui = job, presenter, gui
         self._on_prompt, self._on_end = on_prompt, on_end
         self._commands: queue.SimpleQueue[Command] = queue.SimpleQueue()
@@ -51,15 +53,12 @@ class Runner:
     def _run(self) -> None:
         outcome: Report | Exception | None
         try:
-            with _awake(), open_rig(self._job.plan, self._presenter, self) as rig:
-                self.rig = rig
+            with (
+                keep.presenting(on_fail="pass") as awake,
+                open_rig(self._job.plan, self._presenter, self) as rig,
+            ):
+                self.rig, self.keeps_screen_awake = rig, bool(awake.active)
                 outcome = self._job.script(rig, self._job.plan)
         except Exception as error:  # whatever it is, the operator must hear of it
             outcome = error
         self._gui.call(lambda: self._on_end(outcome))
-
-
-def _awake() -> AbstractContextManager[object]:
-    from wakepy import keep
-
-    return keep.presenting(on_fail="pass")

@@ -51,6 +51,7 @@ SHARED_SCREEN_HINTS = {
     Step.INSTRUCTIONS: "Operator: Enter starts. Esc pauses at any time.",
     Step.RULER: "Enter: the sizes match.    Esc: they may not.",
 }
+MAY_SLEEP = "This desktop would not keep the screen awake. Turn its screen saver off first."
 PATIENT_STEPS = {Step.TARGETS, Step.SLIDES, Step.FINAL_TARGETS, *SHARED_SCREEN_HINTS}
 """With only one screen, these are the steps in which the patient's window has it."""
 
