@@ -1,0 +1,56 @@
+import json
+import shutil
+
+import pytest
+
+from gazescreen.cohorts.study import read_study
+from gazescreen.errors import InputError
+from gazescreen.files import MODELS_DIR
+from gazescreen.screening.cards import MODEL_NAMES
+from gazescreen.screening.estimate import probability
+from gazescreen.screening.inference import load_screening_model
+
+
+@pytest.mark.parametrize("name", MODEL_NAMES)
+def test_every_model_ships_with_its_evidence(name):
+    card = load_screening_model(name).card
+    assert (card.name, card.evidence.model, card.evidence.labels) == (name, name, "own")
+    assert any(f"AUC was {card.evidence.site.within.value:.2f}" in each for each in card.limits)
+    assert card.onnx_difference < 1e-4
+    assert set(card.probability_ranges) == {"MDD", "BD"}
+
+
+@pytest.mark.parametrize("name", MODEL_NAMES)
+def test_every_model_orders_its_training_groups(name, data_folder):
+    model, totals = load_screening_model(name), {"BD": 0, "D": 0}
+    for each in read_study(data_folder / "study/vsb_data.csv").compared:
+        totals[each.group] += probability(model, each.scanpaths)
+    assert totals["BD"] / 26 > totals["D"] / 47
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(MODELS_DIR / "default", tmp_path / "model")
+
+
+def test_a_damaged_file_is_refused_even_after_it_loaded(folder):
+    load_screening_model(folder)
+    (folder / "model.onnx").write_bytes((folder / "model.onnx").read_bytes()[:-1])
+    with pytest.raises(InputError, match="hash"):
+        load_screening_model(folder)
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "cause"),
+    [("max_bias_deg", 9, "differ in max_bias_deg"), ("format_version", 2, "format version")],
+)
+def test_an_edited_card_is_refused(folder, field, value, cause):
+    card = json.loads((folder / "card.json").read_text("utf-8"))
+    (folder / "card.json").write_text(json.dumps({**card, field: value}))
+    with pytest.raises(InputError, match=cause):
+        load_screening_model(folder)
+
+
+def test_an_unknown_name_lists_the_known_ones():
+    with pytest.raises(InputError, match="lstm-grid4"):
+        load_screening_model("lstm")
