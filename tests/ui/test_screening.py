@@ -126,6 +126,21 @@ def test_a_dropout_raises_the_alarm_and_the_visit_goes_on(clinician, on_slide, t
     assert only_session(workspace).results[0].bd_probability is not None
 
 
+def test_enter_starts_the_slides_only_when_their_button_would(clinician, tracker):
+    clinician.begin_screening()
+    for answer in ("Calibrate", "Use this attempt"):
+        clinician.click(answer)
+    page = clinician.await_step(Step.INSTRUCTIONS)
+    sent = []
+    page.runner.send, send = sent.append, page.runner.send
+    for unplugged, expected in ((True, 0), (False, 1)):
+        tracker.unplugged = unplugged
+        wait_for(lambda: page.alarm.isHidden() != tracker.unplugged and clinician.control("Stop"))
+        clinician.press_for_patient(Qt.Key.Key_Return)
+        assert len(sent) == expected
+    page.runner.send = send
+
+
 def test_lost_gaze_pauses(clinician, on_slide, tracker):
     go_on = on_slide(3)
     tracker.eyes_closed = True

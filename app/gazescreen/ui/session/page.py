@@ -200,18 +200,14 @@ class SessionPage(QWidget):
             self.activateWindow()
 
     def _on_enter(self) -> None:
-        if self.prompt.step in wording.SHARED_SCREEN_HINTS and not self._arming.isActive():
-            self._answer(self.prompt.actions[0])
+        if self.prompt.step in wording.SHARED_SCREEN_HINTS:
+            self.buttons[self.prompt.actions[0]].click()
 
     def _refresh(self) -> None:
         self.presenter.watch()
         window = self.presenter.window
         if self.job.pointer:
-            at = (
-                window.mapFromGlobal(QCursor.pos())
-                if window.isVisible()
-                else QCursor.pos() - window.place.topLeft()
-            )
+            at = QCursor.pos() - window.place.topLeft()
             self.job.pointer.point = (at.x() / window.place.width(), at.y() / window.place.height())
         if not (self.runner and (rig := self.runner.rig)):
             return
