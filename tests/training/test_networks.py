@@ -3,14 +3,17 @@
 import numpy as np
 import pytest
 import torch
+from torch.nn.functional import binary_cross_entropy_with_logits
 
 from benchmarks.literal_lrcn import LiteralLRCN, saliency_maps
 from gazescreen.screening.encoders import MAX_FIXATIONS, TOKEN_ENCODERS, pad
+from gazescreen.training.fitting import network_scores
 from gazescreen.training.jobs import one_core
-from gazescreen.training.layers import Adam, Dropout, Packed
+from gazescreen.training.layers import Adam, Dropout, Packed, gradients_of
 from gazescreen.training.networks import LRCN, RegionLSTM
 
 LENGTHS = np.array([3, 35, 1, 12, 12, 7, 20, 9])
+LABELS = np.array([0, 0, 1, 1, 1, 1, 1, 1], np.float32)
 
 
 @pytest.fixture(autouse=True)
@@ -54,15 +57,22 @@ def copy_weights(pairs):
             literal.copy_(fast.t() if transposed else fast)
 
 
-def assert_same_outputs_and_gradients(fast_scores, literal_scores, pairs):
+def assert_same_outputs(fast_scores, literal_scores):
     torch.testing.assert_close(fast_scores, literal_scores, atol=1e-5, rtol=1e-4)
-    for scores in (fast_scores, literal_scores):
-        (scores * torch.linspace(-1, 2, len(scores))).sum().backward()
+
+
+def loss_of(scores):
+    return binary_cross_entropy_with_logits(scores, torch.from_numpy(LABELS))
+
+
+def assert_same_gradients(network, gradients, literal_scores, pairs, tolerance):
+    loss_of(literal_scores).backward()
+    found = dict(zip(network.parameters(), gradients, strict=True))
+    assert len(pairs) == len(found)
     for fast, literal, transposed in pairs:
         expected = literal.grad.t() if transposed else literal.grad
         assert expected.norm() > 0
-        # Rounding can put one ReLU on the other side of zero.
-        assert (fast.grad - expected).norm() < 5e-3 * expected.norm()
+        assert (torch.from_numpy(found[fast]) - expected).norm() < tolerance * expected.norm()
 
 
 @pytest.mark.parametrize("convolutions", [1, 2, 3])
@@ -80,20 +90,25 @@ def test_lrcn_matches_the_literal_one(convolutions, with_dropout):
     for name in ("convolutions", "dense"):
         twins = (getattr(each, name).parameters() for each in (fast, literal))
         pairs += [(*pair, False) for pair in zip(*twins, strict=True)]
-    assert len(pairs) == len(list(fast.parameters()))
     copy_weights(pairs)
 
     slides = random_slides("saliency")
     batch, dropout, masks = Packed.of(slides), RecordedDropout(), None
-    scores = fast(batch, dropout if with_dropout else None)
     if with_dropout:
+        scores = fast.dropped_scores(batch, dropout)
+        gradients = fast.gradients(batch, LABELS, RecordedDropout())
         step = np.repeat(np.arange(len(batch.step_sizes)), batch.step_sizes)
         masks = [torch.zeros(len(LENGTHS), MAX_FIXATIONS, m.shape[1]) for m in dropout.masks[:3]]
         for mask, drawn in zip(masks, dropout.masks, strict=False):
             mask[batch.sequence, step] = torch.from_numpy(drawn).float()
         masks.append(torch.from_numpy(dropout.masks[3])[:, None])
+    else:
+        scores = fast(batch)
+        gradients = gradients_of(loss_of(scores), fast)
     expected = literal(saliency_maps(slides), slides.lengths, masks)
-    assert_same_outputs_and_gradients(scores, expected, pairs)
+    assert_same_outputs(scores, expected)
+    # Rounding can put one ReLU, or one maxout's choice, on the other side of zero.
+    assert_same_gradients(fast, gradients, expected, pairs, 5e-3)
 
 
 def test_region_lstm_matches_pytorchs():
@@ -104,11 +119,16 @@ def test_region_lstm_matches_pytorchs():
     pairs = [*shared_parameters(fast, lstm, head), (fast.embedding, embedding, False)]
     copy_weights(pairs)
     slides, dropout = random_slides("semantic8"), RecordedDropout()
-    scores = fast(Packed.of(slides), dropout)
-    mask = 2 * torch.from_numpy(dropout.masks[0])[:, None]
-    states, _ = lstm(embedding[slides.steps.clip(max=7)] * mask)
-    logits = head(states[np.arange(len(LENGTHS)), LENGTHS - 1])
-    assert_same_outputs_and_gradients(scores, logits[:, 1] - logits[:, 0], pairs)
+
+    def literal(mask):
+        states, _ = lstm(embedding[slides.steps.clip(max=7)] * mask)
+        logits = head(states[np.arange(len(LENGTHS)), LENGTHS - 1])
+        return logits[:, 1] - logits[:, 0]
+
+    assert_same_outputs(fast(Packed.of(slides)), literal(1))
+    gradients = fast.gradients(Packed.of(slides), LABELS, dropout)
+    expected = literal(2 * torch.from_numpy(dropout.masks[0])[:, None])
+    assert_same_gradients(fast, gradients, expected, pairs, 1e-3)
 
 
 def test_scoring_gives_the_same_without_keeping_gradients():
@@ -118,13 +138,26 @@ def test_scoring_gives_the_same_without_keeping_gradients():
     torch.testing.assert_close(scores, network(batch))
 
 
+def test_scores_for_use_are_not_rounded():
+    torch.manual_seed(0)
+    network, slides = RegionLSTM(8), random_slides("semantic8")
+    lstm, head = torch.nn.LSTM(128, 128, batch_first=True), torch.nn.Linear(128, 2)
+    with torch.no_grad():
+        network.embedding *= 50  # as large as after training
+        copy_weights(shared_parameters(network, lstm, head))
+        states, _ = lstm(network.embedding[slides.steps.clip(max=7)])
+        expected = head(states[np.arange(len(LENGTHS)), LENGTHS - 1]).diff()[:, 0]
+        assert (network(Packed.of(slides)) - expected).abs().max() > 2e-6
+    np.testing.assert_allclose(network_scores(network, slides), expected, rtol=0, atol=2e-6)
+
+
 def test_adam_matches_pytorchs():
     ours, theirs = torch.nn.Linear(5, 1), torch.nn.Linear(5, 1)
     theirs.load_state_dict(ours.state_dict())
     adam, reference = Adam(ours, 0.01), torch.optim.Adam(theirs.parameters(), 0.01, eps=1e-7)
     inputs = torch.linspace(-1, 2, 20).view(4, 5)
     for _ in range(20):
-        adam.minimise(ours(inputs).square().sum())
+        adam.step(gradients_of(ours(inputs).square().sum(), ours))
         reference.zero_grad()
         theirs(inputs).square().sum().backward()
         reference.step()
@@ -134,6 +167,6 @@ def test_adam_matches_pytorchs():
 def test_a_batch_of_slides_with_no_fixation_on_the_grid_trains_nothing_but_the_head():
     network = RegionLSTM(9)
     batch = Packed.of(pad(np.zeros(0, int), np.zeros(0, int), 2, 9))
-    network(batch, RecordedDropout()).sum().backward()
-    assert network.lstm.recurrent.grad.abs().max() == 0
-    assert network.head.bias.grad.tolist() == [-2, 2]
+    *others, head_bias = network.gradients(batch, np.ones(2, np.float32), RecordedDropout())
+    assert not any(each.any() for each in others)
+    assert head_bias.tolist() == [0.5, -0.5]

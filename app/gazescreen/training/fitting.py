@@ -70,6 +70,7 @@ def in_batches(slides: Ints, size: int) -> list[Ints]:
 
 def network_scores(network: nn.Module, slides: Sequences) -> Floats:
     batches = in_batches(np.arange(len(slides.lengths)), SCORING_BATCH_SLIDES)
+    network.eval()
     with torch.no_grad():
         scores = torch.cat([network(Packed.of(slides.take(batch))) for batch in batches])
     return scores.numpy().astype(np.float64)

@@ -6,113 +6,138 @@ input, forget, candidate, output.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gazescreen.arrays import Ints
-from gazescreen.training.products import Singles, compiled, multiply_few, to_panels
+from gazescreen.training.lanes import LANES, Lanes, clip, load, store
+from gazescreen.training.products import Singles, aligned, compiled, inlined
+from gazescreen.training.rounded import multiply, prepared, prepared_transpose, transposed_product
+
+Tape = tuple[Singles, Singles, Singles]
+"""What the backward pass needs: each row's gates, and the cell and state that it started from."""
 
 _F = np.float32
 
 
 @compiled
-def tanh(x: np.float32) -> np.float32:
+def pack(lengths: NDArray[np.integer]) -> tuple[Ints, Ints, Ints, Ints]:
+    """Each row's sequence and step, each step's number of rows, and the sequences in order."""
+    order = np.argsort(-lengths, kind="mergesort")
+    sequences, steps = np.empty((2, lengths.sum()), np.int64)
+    step_sizes = np.zeros(lengths.max(), np.int64)
+    row = 0
+    for step in range(len(step_sizes)):
+        for sequence in order:
+            if step < lengths[sequence]:
+                sequences[row], steps[row] = sequence, step
+                step_sizes[step] += 1
+                row += 1
+    return sequences, steps, step_sizes, order
+
+
+@inlined
+def _tanh(x: Lanes) -> Lanes:
     """Lambert's continued fraction to 11 terms: within 1e-6 and, unlike libm's, vectorised."""
-    x = min(max(x, _F(-7.5)), _F(7.5))
+    x = clip(x, -7.5, 7.5)
     s = x * x
-    top = ((((s + _F(2145)) * s + _F(675675)) * s + _F(64324260)) * s + _F(1964187225)) * s
-    low = (((_F(66) * s + _F(45045)) * s + _F(7567560)) * s + _F(413513100)) * s
-    return x * (top + _F(13749310575)) / ((low + _F(6547290750)) * s + _F(13749310575))
+    top = ((((s + 2145) * s + 675675) * s + 64324260) * s + 1964187225) * s
+    low = (((66 * s + 45045) * s + 7567560) * s + 413513100) * s
+    return x * (top + 13749310575) / ((low + 6547290750) * s + 13749310575)
 
 
-@compiled
-def _sigmoid(x: np.float32) -> np.float32:
-    return _F(0.5) + _F(0.5) * tanh(_F(0.5) * x)
+@inlined
+def _sigmoid(x: Lanes) -> Lanes:
+    return 0.5 + 0.5 * _tanh(0.5 * x)
 
 
 @compiled
 def lstm_forward(
-    inputs: Singles, rows: Ints, step_sizes: Ints, recurrent: Singles, last: Singles, learning: bool
-) -> tuple[Singles, Singles, Singles]:
-    """Fill `last` with each sequence's final state. `inputs[rows]` are the gates' input terms.
-
-    If `learning`, returns what the backward pass needs: gates, cells and each row's previous state.
-    """
-    units, panels = recurrent.shape[0], to_panels(recurrent)
-    stored = len(rows) if learning else len(last)
-    gates = np.empty((stored, 4 * units), np.float32)
-    cells, states = np.empty((2, stored, units), np.float32)
-    carried = np.zeros_like(last)
-    done = 0
-    for step, size in enumerate(step_sizes):
-        start = done if learning else 0
-        states[start : start + size] = last[:size]
-        if step:
-            multiply_few(last[:size], panels, gates[start : start + size])
-        else:
-            gates[:size] = 0
+    inputs: Singles,
+    rows: Ints,
+    step_sizes: Ints,
+    order: Ints,
+    recurrent: Singles,
+    taping: bool,
+    rounding: bool,
+) -> tuple[Singles, Tape]:
+    """Each sequence's final state. `inputs[rows]` are the gates' input terms."""
+    units, weights = len(recurrent), prepared(recurrent)
+    stored, width = len(rows) if taping else 0, 4 * units
+    gates, cells, states = aligned(stored, width), aligned(stored, units), aligned(stored, units)
+    terms, cell, state = (
+        aligned(len(order), width),
+        aligned(len(order), units),
+        aligned(len(order), units),
+    )
+    terms[:] = cell[:] = state[:] = 0
+    start = 0
+    for size in step_sizes:
+        if start and rounding:
+            multiply(state[:size], weights, terms[:size])
+        elif start:
+            np.dot(state[:size], recurrent, terms[:size])
         for sequence in range(size):
-            row = start + sequence
-            gate, term = gates[row], inputs[rows[done + sequence]]
-            enter, forget = gate[:units], gate[units : 2 * units]
-            candidate, leave = gate[2 * units : 3 * units], gate[3 * units :]
-            for k in range(4 * units):
-                gate[k] += term[k]
-            for k in range(2 * units):
-                gate[k] = _sigmoid(gate[k])
-            for k in range(units):
-                candidate[k] = tanh(candidate[k])
-            for k in range(units):
-                leave[k] = _sigmoid(leave[k])
-            cell, kept, state = carried[sequence], cells[row], last[sequence]
-            for k in range(units):
-                cell[k] = kept[k] = forget[k] * cell[k] + enter[k] * candidate[k]
-            for k in range(units):
-                state[k] = leave[k] * tanh(cell[k])
-        done += size
-    return gates, cells, states
+            row, source = start + sequence, rows[start + sequence] * width
+            for unit in range(0, units, LANES):
+                here, at, term = sequence * units + unit, sequence * width + unit, source + unit
+                enter = _sigmoid(load(terms, at) + load(inputs, term))
+                forget = _sigmoid(load(terms, at + units) + load(inputs, term + units))
+                new = _tanh(load(terms, at + 2 * units) + load(inputs, term + 2 * units))
+                leave = _sigmoid(load(terms, at + 3 * units) + load(inputs, term + 3 * units))
+                if taping:
+                    for index, gate in enumerate((enter, forget, new, leave)):
+                        store(gates, row * width + index * units + unit, gate)
+                    store(cells, row * units + unit, load(cell, here))
+                    store(states, row * units + unit, load(state, here))
+                store(cell, here, forget * load(cell, here) + enter * new)
+                store(state, here, leave)
+        # A loop of its own, so that the processor need not wait for the gates.
+        for here in range(0, size * units, LANES):
+            store(state, here, load(state, here) * _tanh(load(cell, here)))
+        start += size
+    return state[np.argsort(order)], (gates, cells, states)
 
 
 @compiled
 def lstm_backward(
-    gates: Singles, cells: Singles, step_sizes: Ints, recurrent: Singles, d_state: Singles
-) -> None:
-    """Overwrite `gates` with the gradient at their inputs, given the final states' gradient."""
-    units, panels = cells.shape[1], to_panels(recurrent.T)
-    one = _F(1)
-    d_cells = np.zeros_like(d_state)
-    empty = np.zeros(units, np.float32)
+    tape: Tape, step_sizes: Ints, order: Ints, recurrent: Singles, d_last: Singles
+) -> tuple[Singles, Singles]:
+    """The gradients at each row's input terms and at `recurrent`. This overwrites the tape."""
+    gates, cells, states = tape
+    units, weights = len(recurrent), prepared_transpose(recurrent)
+    d_state, d_cells = d_last[order], np.zeros_like(d_last)
     end = len(gates)
-    for step in range(len(step_sizes) - 1, -1, -1):
-        size = step_sizes[step]
+    for size in step_sizes[::-1]:
         start = end - size
         for sequence in range(size):
             row = start + sequence
-            gate, cell, d_cell, d_out = gates[row], cells[row], d_cells[sequence], d_state[sequence]
-            enter, forget = gate[:units], gate[units : 2 * units]
-            candidate, leave = gate[2 * units : 3 * units], gate[3 * units :]
-            before = cells[row - step_sizes[step - 1]] if step else empty
-            for k in range(units):
-                squashed, o = tanh(cell[k]), leave[k]
-                d_cell[k] += d_out[k] * o * (one - squashed * squashed)
-                leave[k] = d_out[k] * squashed * o * (one - o)
-            for k in range(units):
-                i, g = enter[k], candidate[k]
-                enter[k] = d_cell[k] * g * i * (one - i)
-                candidate[k] = d_cell[k] * i * (one - g * g)
-            for k in range(units):
-                f = forget[k]
-                forget[k] = d_cell[k] * before[k] * f * (one - f)
-                d_cell[k] *= f
-        if step:
-            multiply_few(gates[start:end], panels, d_state[:size])
+            for unit in range(0, units, LANES):
+                here, at = sequence * units + unit, row * 4 * units + unit
+                enter, forget = load(gates, at), load(gates, at + units)
+                new, leave = load(gates, at + 2 * units), load(gates, at + 3 * units)
+                before = load(cells, row * units + unit)
+                squashed, d_out = _tanh(forget * before + enter * new), load(d_state, here) * leave
+                d_cell = load(d_cells, here) + d_out * (1 - squashed * squashed)
+                store(gates, at, d_cell * new * enter * (1 - enter))
+                store(gates, at + units, d_cell * before * forget * (1 - forget))
+                store(gates, at + 2 * units, d_cell * enter * (1 - new * new))
+                store(gates, at + 3 * units, d_out * squashed * (1 - leave))
+                store(d_cells, here, d_cell * forget)
+        if start:
+            multiply(gates[start:end], weights, d_state[:size])
         end = start
+    first = step_sizes[:1].sum()  # these rows started from a state of zeros
+    return gates, transposed_product(states[first:], gates[first:])
 
 
 @compiled
-def add_rows(values: Singles, rows: Ints, totals: Singles) -> None:
+def summed_rows(values: Singles, rows: Ints, count: int) -> Singles:
+    """The gradient at a matrix of `count` rows, given the gradient at `matrix[rows]`."""
+    totals = np.zeros((count, values.shape[1]), np.float32)
     for index, row in enumerate(rows):
-        total, value = totals[row], values[index]
-        for k in range(len(value)):
-            total[k] += value[k]
+        for k in range(values.shape[1]):
+            totals[row, k] += values[index, k]
+    return totals
 
 
 @compiled

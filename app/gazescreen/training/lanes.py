@@ -1,21 +1,24 @@
-"""Sixteen floats as one value in compiled code, so that running sums can stay in registers.
+"""Sixteen floats as one value in compiled code, with the four operations of arithmetic.
 
-Numba vectorises loops, but keeps an array of sums in memory. LLVM maps these values onto
-whatever vector registers the processor has. No index is checked here.
+Numba vectorises simple loops, but keeps an array of sums in memory, and gives up on a loop over
+many arrays. LLVM maps these values onto whatever vector registers the processor has. No index is
+checked here.
 """
 
-from collections.abc import Callable
+import operator
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
 
 LANES = 16
+WORD = ir.IntType(32)
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
-_FAST = ("contract",)
+Lanes = Any
 # Numba's own annotations count the typing context among a caller's arguments.
-_intrinsic: Callable[[Any], Callable[..., Any]] = extending.intrinsic
-_models: Any = extending.models
+intrinsic: Callable[[Any], Callable[..., Any]] = extending.intrinsic
+_extending: Any = extending
 
 
 class _LanesType(types.Type):
@@ -25,8 +28,45 @@ class _LanesType(types.Type):
 
 _lanes = _LanesType()
 extending.register_model(_LanesType)(
-    lambda manager, kind: _models.PrimitiveModel(manager, kind, _VECTOR)
+    lambda manager, kind: _extending.models.PrimitiveModel(manager, kind, _VECTOR)
 )
+
+
+def pick(builder: Any, vector: Any, places: Sequence[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.VectorType(WORD, len(places))(list(places)))
+
+
+def spread(builder: Any, value: Any, lanes: int) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, WORD(0))
+    return pick(builder, first, [0] * lanes)
+
+
+def _as_lanes(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
+    """A number stands for itself in every lane."""
+    return [
+        value
+        if kind == _lanes
+        else spread(builder, context.cast(builder, value, kind, types.float32), LANES)
+        for value, kind in zip(arguments, signature.args, strict=True)
+    ]
+
+
+def _define(operation: Any, instruction: str) -> None:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        operands = _as_lanes(context, builder, signature, arguments)
+        return getattr(builder, instruction)(*operands, flags=["contract"])
+
+    _extending.type_callable(operation)(
+        lambda _context: lambda first, second: _lanes if _lanes in (first, second) else None
+    )
+    for kinds in ((_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType)):
+        _extending.lower_builtin(operation, *kinds)(build)
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -34,12 +74,12 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.bitcast(builder.gep(array.data, [arguments[1]]), _VECTOR.as_pointer())
 
 
-@_intrinsic
+@intrinsic
 def zeros(_typing: Any) -> Any:
     return _lanes(), lambda *_: ir.Constant(_VECTOR, None)
 
 
-@_intrinsic
+@intrinsic
 def load(_typing: Any, array: Any, _start: Any) -> Any:
     """From a contiguous array of singles, taken as flat."""
 
@@ -49,7 +89,7 @@ def load(_typing: Any, array: Any, _start: Any) -> Any:
     return _lanes(array, types.intp), build
 
 
-@_intrinsic
+@intrinsic
 def store(_typing: Any, array: Any, _start: Any, _value: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
@@ -57,42 +97,23 @@ def store(_typing: Any, array: Any, _start: Any, _value: Any) -> Any:
     return types.void(array, types.intp, _lanes), build
 
 
-@_intrinsic
-def add_scaled(_typing: Any, _total: Any, _scale: Any, _value: Any) -> Any:
-    """`total + scale * value`."""
+@intrinsic
+def clip(_typing: Any, _value: Any, low: Any, high: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        value, least, most = _as_lanes(context, builder, signature, arguments)
+        value = builder.select(builder.fcmp_ordered("<", value, least), least, value)
+        return builder.select(builder.fcmp_ordered(">", value, most), most, value)
 
-    def build(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        total, scale, value = arguments
-        first = builder.insert_element(ir.Constant(_VECTOR, None), scale, ir.IntType(32)(0))
-        everywhere = ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
-        scales = builder.shuffle_vector(first, first, everywhere)
-        return builder.fadd(total, builder.fmul(scales, value, flags=_FAST), flags=_FAST)
-
-    return _lanes(_lanes, types.float32, _lanes), build
+    return _lanes(_lanes, low, high), build
 
 
-@_intrinsic
-def add_product(_typing: Any, _total: Any, _first: Any, _second: Any) -> Any:
-    """`total + first * second`, lane by lane."""
-
-    def build(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        total, first, second = arguments
-        return builder.fadd(total, builder.fmul(first, second, flags=_FAST), flags=_FAST)
-
-    return _lanes(_lanes, _lanes, _lanes), build
-
-
-@_intrinsic
+@intrinsic
 def sum_of(_typing: Any, _value: Any) -> Any:
     def build(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         value, count = arguments[0], LANES
         while count := count // 2:
-            places = ir.VectorType(ir.IntType(32), count)
-            low, high = (
-                builder.shuffle_vector(value, value, places(list(range(start, start + count))))
-                for start in (0, count)
-            )
+            low, high = (pick(builder, value, range(start, start + count)) for start in (0, count))
             value = builder.fadd(low, high)
-        return builder.extract_element(value, ir.IntType(32)(0))
+        return builder.extract_element(value, WORD(0))
 
     return types.float32(_lanes), build

@@ -1,5 +1,6 @@
 """What the networks share: an LSTM over ragged batches, dropout and Adam."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import prod
 from typing import Any
@@ -29,16 +30,13 @@ class Packed:
     sequence: Ints
     """Each row's place in the batch."""
     step_sizes: Ints
-    rank: Ints
-    """Each sequence's place when the batch is sorted longest first."""
+    order: Ints
+    """The batch's sequences, longest first."""
 
     @classmethod
     def of(cls, batch: Sequences) -> "Packed":
-        order = np.argsort(-batch.lengths, kind="stable")
-        present = np.arange(batch.lengths.max())[:, None] < batch.lengths[order]
-        step, place = np.nonzero(present)
-        sequence = order[place]
-        return cls(batch.steps[sequence, step], sequence, present.sum(axis=1), np.argsort(order))
+        sequence, step, step_sizes, order = kernels.pack(batch.lengths)
+        return cls(batch.steps[sequence, step], sequence, step_sizes, order)
 
 
 class Dropout:
@@ -93,36 +91,32 @@ class _Recurrence(torch.autograd.Function):
         recurrent: Tensor,
         rows: Ints | None,
         batch: Packed,
-        learning: bool,
+        taping: bool,
+        rounding: bool,
     ) -> Tensor:
-        last = np.zeros((len(batch.rank), len(recurrent)), np.float32)
-        ctx.rows, ctx.batch, ctx.shape, ctx.recurrent = rows, batch, inputs.shape, recurrent
-        ctx.tape = kernels.lstm_forward(
-            inputs.numpy(),
-            np.arange(len(inputs)) if rows is None else rows,
-            batch.step_sizes,
-            recurrent.numpy(),
-            last,
-            learning,
-        )
-        return torch.from_numpy(last[batch.rank])
+        ctx.rows, ctx.row_count = rows, len(inputs)
+        ctx.shared = shared = batch.step_sizes, batch.order, recurrent.numpy()
+        read = np.arange(len(inputs)) if rows is None else rows
+        last, ctx.tape = kernels.lstm_forward(inputs.numpy(), read, *shared, taping, rounding)
+        return torch.from_numpy(last)
 
     @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None, None, None]:
-        gates, cells, states = ctx.tape
-        del ctx.tape  # the gates are about to be overwritten, so a second pass must fail
-        d_state = gradients[0].numpy()[np.argsort(ctx.batch.rank)]
-        kernels.lstm_backward(gates, cells, ctx.batch.step_sizes, ctx.recurrent.numpy(), d_state)
-        d_inputs = gates
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None, None, None, None]:
+        (step_sizes, order, recurrent), d_last = ctx.shared, gradients[0].contiguous().numpy()
+        d_inputs, d_recurrent = kernels.lstm_backward(
+            ctx.tape, step_sizes, order, recurrent, d_last
+        )
+        del ctx.tape  # it has been overwritten, so a second pass must fail
         if ctx.rows is not None:
-            d_inputs = np.zeros(ctx.shape, np.float32)
-            kernels.add_rows(gates, ctx.rows, d_inputs)
-        d_recurrent = torch.from_numpy(states).t() @ torch.from_numpy(gates)
-        return torch.from_numpy(d_inputs), d_recurrent, None, None, None
+            d_inputs = kernels.summed_rows(d_inputs, ctx.rows, ctx.row_count)
+        return torch.from_numpy(d_inputs), torch.from_numpy(d_recurrent), None, None, None, None
 
 
 class RaggedLSTM(nn.Module):
-    """Gives each sequence's state after its last real step, or zeros if it has none."""
+    """Gives each sequence's state after its last real step, or zeros if it has none.
+
+    In training mode its products are `rounded`. Scores for use are not.
+    """
 
     def __init__(self, features: int, units: int, *, rectified_inputs: bool = False) -> None:
         super().__init__()
@@ -140,7 +134,8 @@ class RaggedLSTM(nn.Module):
             terms = sparse_product(features, self.project.weight.t(), self.project.bias, entries)
         else:
             terms = self.project(features)
-        return _apply(_Recurrence, terms, self.recurrent, rows, batch, torch.is_grad_enabled())
+        taping, rounding = torch.is_grad_enabled(), self.training
+        return _apply(_Recurrence, terms, self.recurrent, rows, batch, taping, rounding)
 
     def arrays(self) -> tuple[Singles, Singles, Singles]:
         """Input weights, recurrent weights and biases, with a row for each gate unit."""
@@ -149,21 +144,20 @@ class RaggedLSTM(nn.Module):
         return weights, recurrent, biases
 
 
+def gradients_of(loss: Tensor, network: nn.Module) -> list[Singles]:
+    return [each.numpy() for each in torch.autograd.grad(loss, list(network.parameters()))]
+
+
 class Adam:
     """`torch.optim.Adam` spends longer on bookkeeping than these networks need for the update."""
 
     def __init__(self, network: nn.Module, rate: float) -> None:
-        self._parameters = list(network.parameters())
-        self._weights = [each.detach().view(-1).numpy() for each in self._parameters]
-        self._moments = [np.zeros((2, len(each)), np.float32) for each in self._weights]
+        self._weights = [each.detach().view(-1).numpy() for each in network.parameters()]
+        self._moments = [(np.zeros_like(each), np.zeros_like(each)) for each in self._weights]
         self.rate = rate
         self._steps = 0
 
-    def minimise(self, loss: Tensor) -> None:
+    def step(self, gradients: Sequence[Singles]) -> None:
         self._steps += 1
-        gradients = torch.autograd.grad(loss, self._parameters)
-        for weights, gradient, (mean, square) in zip(
-            self._weights, gradients, self._moments, strict=True
-        ):
-            flat = gradient.contiguous().view(-1).numpy()
-            kernels.adam_step(weights, flat, mean, square, self.rate, self._steps)
+        for weights, gradient, moments in zip(self._weights, gradients, self._moments, strict=True):
+            kernels.adam_step(weights, gradient.ravel(), *moments, self.rate, self._steps)

@@ -1,5 +1,6 @@
 """The paper's region LSTM and LRCN, arranged so that nothing is computed twice."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import TypeVar, cast
 
@@ -10,8 +11,16 @@ from torch.nn import functional
 
 from gazescreen.arrays import Ints
 from gazescreen.screening.encoders import GAUSSIAN_REACH_CELLS, MAP_CELLS, PEAK_CELLS
-from gazescreen.training.layers import Dropout, Packed, RaggedLSTM, scaled, sparse_product
-from gazescreen.training.products import STRIP, Bits, kept_patches
+from gazescreen.training.layers import (
+    Dropout,
+    Packed,
+    RaggedLSTM,
+    gradients_of,
+    scaled,
+    sparse_product,
+)
+from gazescreen.training.products import STRIP, Bits, Singles, kept_patches
+from gazescreen.training.region_step import Parameters, region_gradients
 
 UNITS = 128
 FILTERS = (10, 20, 40)
@@ -42,17 +51,15 @@ class TokenNetwork(nn.Module):
         """Without dropout, a token's features depend on nothing else."""
         raise NotImplementedError
 
-    def embed_dropped(self, batch: Packed, dropout: Dropout) -> tuple[Tensor, Ints | None]:
-        """The LSTM's input under dropout, and each step's row in it if rows are shared."""
+    def gradients(self, batch: Packed, labels: Singles, dropout: Dropout) -> Sequence[Singles]:
+        """Each parameter's, of the mean cross-entropy."""
         raise NotImplementedError
 
-    def forward(self, batch: Packed, dropout: Dropout | None = None) -> Tensor:
-        rows: Ints | None
-        if dropout is None:
-            tokens, rows = np.unique(batch.values, return_inverse=True)
-            features = self.embed(tokens)
-        else:
-            features, rows = self.embed_dropped(batch, dropout)
+    def forward(self, batch: Packed) -> Tensor:
+        tokens, rows = np.unique(batch.values, return_inverse=True)
+        return self._scores(self.embed(tokens), batch, rows)
+
+    def _scores(self, features: Tensor, batch: Packed, rows: Ints | None = None) -> Tensor:
         logits: Tensor = self.head(self.lstm(features, batch, rows))
         return logits[:, 1] - logits[:, 0]
 
@@ -61,17 +68,14 @@ class RegionLSTM(TokenNetwork):
     def __init__(self, vocabulary: int) -> None:
         super().__init__(vocabulary)
         self.embedding = nn.Parameter(torch.empty(vocabulary, UNITS).uniform_(-0.05, 0.05))
+        self._arrays = cast(Parameters, tuple(each.detach().numpy() for each in self.parameters()))
 
     def embed(self, tokens: Ints) -> Tensor:
         return self.embedding.index_select(0, torch.from_numpy(tokens))
 
-    def embed_dropped(self, batch: Packed, dropout: Dropout) -> tuple[Tensor, Ints]:
-        # As in Keras, a sequence keeps one input mask, so its visits to a region share a row.
-        pairs, rows = np.unique(
-            batch.sequence * self.vocabulary + batch.values, return_inverse=True
-        )
-        sequence, tokens = np.divmod(pairs, self.vocabulary)
-        return self.embed(tokens) * scaled(dropout.keep(len(batch.rank), UNITS)[sequence]), rows
+    def gradients(self, batch: Packed, labels: Singles, dropout: Dropout) -> Sequence[Singles]:
+        packed = batch.values, batch.sequence, batch.step_sizes, batch.order
+        return region_gradients(self._arrays, packed, dropout.keep(len(labels), UNITS), labels)
 
 
 @cache
@@ -151,9 +155,14 @@ class LRCN(TokenNetwork):
         keep = np.ones((len(tokens), self.map_features), np.uint8)
         return functional.relu(self.dense(self._maxout(tokens, keep, 1)))
 
-    def embed_dropped(self, batch: Packed, dropout: Dropout) -> tuple[Tensor, None]:
+    def dropped_scores(self, batch: Packed, dropout: Dropout) -> Tensor:
         count = len(batch.values)
         features = self._maxout(batch.values, dropout.keep(count, self.map_features), 2)
         features = self.dense(features * scaled(dropout.keep(count, UNITS))).relu()
-        keep = dropout.keep(count, UNITS) & dropout.keep(len(batch.rank), UNITS)[batch.sequence]
-        return features * scaled(keep, 4), None
+        keep = dropout.keep(count, UNITS) & dropout.keep(len(batch.order), UNITS)[batch.sequence]
+        return self._scores(features * scaled(keep, 4), batch)
+
+    def gradients(self, batch: Packed, labels: Singles, dropout: Dropout) -> Sequence[Singles]:
+        scores = self.dropped_scores(batch, dropout)
+        loss = functional.binary_cross_entropy_with_logits(scores, torch.from_numpy(labels))
+        return gradients_of(loss, self)

@@ -20,6 +20,7 @@ from gazescreen.training.fitting import (
 from gazescreen.training.layers import Adam, Dropout, Packed
 from gazescreen.training.networks import LRCN, RegionLSTM, TokenNetwork
 from gazescreen.training.onnx_graph import Member
+from gazescreen.training.products import Singles
 
 BATCH_SLIDES = 40
 PATIENCE_EPOCHS = 30
@@ -72,19 +73,19 @@ class Epochs:
         validation = in_batches(fit.data.slides_of(fit.validation), SCORING_BATCH_SLIDES)
         self._validation = [self._batch(slides) for slides in validation]
 
-    def _batch(self, slides: Ints) -> tuple[Packed, torch.Tensor]:
-        return Packed.of(self._sequences.take(slides)), torch.from_numpy(self._labels[slides])
+    def _batch(self, slides: Ints) -> tuple[Packed, Singles]:
+        return Packed.of(self._sequences.take(slides)), self._labels[slides]
 
     def run_one(self) -> float:
         """Train on every slide once, and give the summed validation loss."""
         for slides in in_batches(self._random.permutation(self._training), BATCH_SLIDES):
-            batch, labels = self._batch(slides)
-            logits = self._network(batch, self._dropout)
-            self._adam.minimise(binary_cross_entropy_with_logits(logits, labels))
+            self._adam.step(self._network.gradients(*self._batch(slides), self._dropout))
         with torch.no_grad():
             return sum(
-                binary_cross_entropy_with_logits(self._network(batch), y, reduction="sum").item()
-                for batch, y in self._validation
+                binary_cross_entropy_with_logits(
+                    self._network(batch), torch.from_numpy(labels), reduction="sum"
+                ).item()
+                for batch, labels in self._validation
             )
 
 

@@ -1,4 +1,4 @@
-"""Matrix products that a BLAS does slowly: of a few rows, or of a matrix that is mostly zeros.
+"""Products of a matrix that is mostly zeros.
 
 Dropout and ReLU leave a fifth or less of most layers' inputs. Skipping the zeros changes no result.
 """
@@ -8,7 +8,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from gazescreen.arrays import Ints
-from gazescreen.training.lanes import LANES, add_product, add_scaled, load, store, sum_of, zeros
+from gazescreen.training.lanes import LANES, load, store, sum_of, zeros
 
 Singles = NDArray[np.float32]
 Bits = NDArray[np.uint8]
@@ -16,70 +16,18 @@ Entries = tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[np.uint32]]
 """A sparse matrix: where each row's entries start, their columns, and their values' places."""
 
 compiled = njit(cache=True, fastmath=True, error_model="numpy")
+inlined = njit(cache=True, fastmath=True, error_model="numpy", forceinline=True)
 STRIP = 4 * LANES
 _CACHE_LINE_BYTES = 64
 _CACHED_SINGLES = 65_536
-_FEW_ROWS = 42
 
 
 @compiled
-def _aligned(size: int) -> Singles:
+def aligned(rows: int, width: int) -> Singles:
     """A vector that straddles two cache lines takes twice as long to load."""
-    spare = np.empty(size + LANES, np.float32)
+    spare = np.empty(rows * width + LANES, np.float32)
     start = (-np.intp(spare.ctypes.data) % _CACHE_LINE_BYTES) // 4
-    return spare[start : start + size]
-
-
-@compiled
-def to_panels(right: Singles) -> Singles:
-    """Arrange a matrix, whose width is a multiple of `LANES`, for `multiply_few`."""
-    depth, width = right.shape
-    panels = _aligned(right.size).reshape(width // LANES, depth, LANES)
-    for panel in range(len(panels)):
-        for k in range(depth):
-            for lane in range(LANES):
-                panels[panel, k, lane] = right[k, panel * LANES + lane]
-    return panels
-
-
-@compiled
-def multiply_few(left: Singles, panels: Singles, out: Singles) -> None:
-    """`out = left @ right`. A BLAS would rearrange `right` again at every step of a sequence."""
-    for first in range(0, len(left), _FEW_ROWS):
-        _multiply_block(left[first : first + _FEW_ROWS], panels, out[first : first + _FEW_ROWS])
-
-
-@compiled
-def _multiply_block(left: Singles, panels: Singles, out: Singles) -> None:
-    (rows, depth), width = left.shape, out.shape[1]
-    for panel in range(len(panels)):
-        start, column = panel * depth * LANES, panel * LANES
-        for a in range(0, rows, 6):
-            # Past the end, the last row is simply computed again.
-            b, c = min(a + 1, rows - 1), min(a + 2, rows - 1)
-            sum_a = sum_b = sum_c = sum_d = sum_e = sum_f = zeros()
-            if a + 3 < rows:
-                d, e, f = a + 3, min(a + 4, rows - 1), min(a + 5, rows - 1)
-                for k in range(depth):
-                    right = load(panels, start + k * LANES)
-                    sum_a = add_scaled(sum_a, left[np.uintp(a), k], right)
-                    sum_b = add_scaled(sum_b, left[np.uintp(b), k], right)
-                    sum_c = add_scaled(sum_c, left[np.uintp(c), k], right)
-                    sum_d = add_scaled(sum_d, left[np.uintp(d), k], right)
-                    sum_e = add_scaled(sum_e, left[np.uintp(e), k], right)
-                    sum_f = add_scaled(sum_f, left[np.uintp(f), k], right)
-                store(out, d * width + column, sum_d)
-                store(out, e * width + column, sum_e)
-                store(out, f * width + column, sum_f)
-            else:
-                for k in range(depth):
-                    right = load(panels, start + k * LANES)
-                    sum_a = add_scaled(sum_a, left[np.uintp(a), k], right)
-                    sum_b = add_scaled(sum_b, left[np.uintp(b), k], right)
-                    sum_c = add_scaled(sum_c, left[np.uintp(c), k], right)
-            store(out, a * width + column, sum_a)
-            store(out, b * width + column, sum_b)
-            store(out, c * width + column, sum_c)
+    return spare[start : start + rows * width].reshape(rows, width)
 
 
 @compiled
@@ -134,10 +82,10 @@ def sparse_forward(entries: Entries, values: Singles, weights: Singles, bias: Si
             c, d = load(bias, at + 2 * LANES), load(bias, at + 3 * LANES)
             for entry in range(starts[row], starts[row + 1]):
                 value, line = values[sources[entry]], columns[entry] * width + at
-                a = add_scaled(a, value, load(weights, line))
-                b = add_scaled(b, value, load(weights, line + LANES))
-                c = add_scaled(c, value, load(weights, line + 2 * LANES))
-                d = add_scaled(d, value, load(weights, line + 3 * LANES))
+                a = a + value * load(weights, line)
+                b = b + value * load(weights, line + LANES)
+                c = c + value * load(weights, line + 2 * LANES)
+                d = d + value * load(weights, line + 3 * LANES)
             for index, total in enumerate((a, b, c, d)):
                 store(out, row * width + at + index * LANES, total)
     return out
@@ -167,7 +115,7 @@ def sparse_backward(
 ) -> tuple[Singles, Singles]:
     """The gradients of `sparse_forward` at the values that it read, and at the weights."""
     depth, width = weights.shape
-    d_values, d_weights = np.zeros_like(values), _aligned(weights.size).reshape(depth, width)
+    d_values, d_weights = np.zeros_like(values), aligned(depth, width)
     d_weights[:] = 0
     block = _CACHED_SINGLES // width
     for first_row in range(0, len(d_out), block):
@@ -186,9 +134,9 @@ def sparse_backward(
                 for at in range(0, width, LANES):
                     weight = load(weights, line + at)
                     a, b = load(d_out, row_a + at), load(d_out, row_b + at)
-                    sum_a, sum_b = add_product(sum_a, weight, a), add_product(sum_b, weight, b)
-                    total = add_scaled(load(d_weights, line + at), value_a, a)
-                    store(d_weights, line + at, add_scaled(total, value_b, b))
+                    sum_a, sum_b = sum_a + weight * a, sum_b + weight * b
+                    total = load(d_weights, line + at) + value_a * a + value_b * b
+                    store(d_weights, line + at, total)
                 d_values[sources[first]] += sum_of(sum_a)
                 d_values[sources[second]] += sum_of(sum_b) * paired
     return d_values, d_weights

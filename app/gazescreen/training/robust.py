@@ -12,7 +12,7 @@ from gazescreen.screening.encoders import MAX_FIXATIONS, Sequences
 from gazescreen.screening.gaze_features import FEATURES, FIRST_SPATIAL, dither_ms, to_common_grain
 from gazescreen.screening.likelihood import ScoreDistribution
 from gazescreen.training.fitting import Fit, Recipe, Weights, network_scores, restored, weights_of
-from gazescreen.training.layers import Adam, Dropout, Packed, RaggedLSTM, scaled
+from gazescreen.training.layers import Adam, Dropout, Packed, RaggedLSTM, gradients_of, scaled
 from gazescreen.training.onnx_graph import Member
 from gazescreen.training.slides import EncodedCohort
 
@@ -59,7 +59,7 @@ class RobustRecipe:
             scores = network(Packed.of(_disturbed(data.sequences.take(slides), random)), dropout)
             pooled = scores.view(-1, SLIDES_PER_SUBJECT).mean(dim=1)
             adam.rate = LEARNING_RATE * (1 - step / steps)
-            adam.minimise(binary_cross_entropy_with_logits(pooled, labels))
+            adam.step(gradients_of(binary_cross_entropy_with_logits(pooled, labels), network))
 
         # Members are averaged and calibrated together, so each is put on one scale.
         weights = weights_of(network)
