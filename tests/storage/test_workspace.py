@@ -121,6 +121,15 @@ def test_a_recording_is_filed_once_and_only_under_its_own_patient(workspace, sea
     assert [(row.id, row.visits) for row in workspace.listing()] == [("C", ())]
 
 
+def test_a_damaged_visit_does_not_block_an_import(workspace, sealed_session):
+    patient = workspace.add_patient("A")
+    damaged = file_visit(workspace, patient, sealed_session, real=False, origin="imported")
+    damaged.write_bytes(cut := damaged.read_bytes()[:100])
+    file_visit(workspace, patient, sealed_session, real=False, origin="imported")
+    assert [bool(visit.problem) for visit in workspace.listing()[0].visits] == [True, False]
+    assert damaged.read_bytes() == cut
+
+
 def test_an_edit_never_undoes_someone_elses(workspace):
     patient = workspace.add_patient("P")
     workspace.change_patient(patient, diagnosis="BD")

@@ -28,7 +28,7 @@ def read_workspace(folder: Path) -> Cohort:
         scanpaths: list[Scanpath] = []
         sites = set()
         for visit in row.visits:
-            session = read_session(workspace.patient_folder(row.key) / visit.file_name)
+            session = read_session(workspace.visit_path(row, visit))
             if found := _trainable_scanpaths(session):
                 scanpaths += found
                 sites.add(_site(session))

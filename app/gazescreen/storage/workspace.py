@@ -18,6 +18,7 @@ from gazescreen.storage.index import (
     PATIENT_FILE,
     PATIENTS_FOLDER,
     PatientRow,
+    VisitRow,
     read_index,
     update_index,
 )
@@ -204,6 +205,9 @@ class Workspace:
     def session_path(self, key: str, session_id: str) -> Path:
         return self.patient_folder(key) / f"{session_id}{SESSION_SUFFIX}"
 
+    def visit_path(self, patient: PatientRow, visit: VisitRow) -> Path:
+        return self.patient_folder(patient.key) / visit.file_name
+
     def add_session(self, key: str, session: Session) -> Path:
         """File an imported recording under a patient."""
         with self.locked():
@@ -225,11 +229,7 @@ class Workspace:
             self.note_session("deleted", path)
 
     def session_paths(self) -> list[Path]:
-        return [
-            self.patient_folder(row.key) / visit.file_name
-            for row in self.refresh()
-            for visit in row.visits
-        ]
+        return [self.visit_path(row, visit) for row in self.refresh() for visit in row.visits]
 
     def tidy(self) -> tuple[list[Path], list[str]]:
         """Finish what a crash cut short. Returns the recovered sessions, and any failures."""
@@ -264,10 +264,14 @@ def patient_key_of(session_path: Path) -> str:
 
 
 def _is_imported_again(session: Session, folder: Path) -> bool:
-    return session.header.origin == "imported" and any(
-        np.array_equal(read_session(path).samples["gaze"], session.samples["gaze"], equal_nan=True)
-        for path in folder.glob(f"*{SESSION_SUFFIX}")
-    )
+    if session.header.origin != "imported":
+        return False
+    for path in folder.glob(f"*{SESSION_SUFFIX}"):
+        with suppress(InputError):  # importing again is how a damaged copy is replaced
+            stored = read_session(path).samples["gaze"]
+            if np.array_equal(stored, session.samples["gaze"], equal_nan=True):
+                return True
+    return False
 
 
 def _interrupted_paths(folder: Path, pattern: str) -> list[Path]:

@@ -183,7 +183,7 @@ class PatientsPage(QWidget):
         entry = self.table.chosen
         if not (entry and entry.visit):
             return None
-        return self._shell.workspace.patient_folder(entry.patient.key) / entry.visit.file_name
+        return self._shell.workspace.visit_path(entry.patient, entry.visit)
 
     def _with_visit(self, action: Callable[[Path], None]) -> None:
         if path := self._chosen_path():

@@ -35,10 +35,7 @@ def choose_session(parent: QWidget, shell: Shell, then: Callable[[Path], None]) 
         def accept() -> None:
             if not (table.chosen and table.chosen.visit):
                 raise InputError("Choose a visit from the list.")
-            then(
-                shell.workspace.patient_folder(table.chosen.patient.key)
-                / table.chosen.visit.file_name
-            )
+            then(shell.workspace.visit_path(table.chosen.patient, table.chosen.visit))
 
         def leave_for_file() -> None:
             dialog.reject()
