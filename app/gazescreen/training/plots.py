@@ -24,7 +24,6 @@ def _unit_square(path: Path, title: str, x_label: str, y_label: str) -> Iterator
     axes = figure.subplots()
     axes.plot([0, 1], [0, 1], color="0.7", linestyle=":")
     axes.set(title=title, xlabel=x_label, ylabel=y_label, xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-    axes.set_aspect("equal")
     yield axes
     figure.legend(loc="outside lower center", frameon=False)
     with replacing(path) as scratch:
