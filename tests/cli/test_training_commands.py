@@ -44,6 +44,37 @@ def test_evaluate_then_train_then_predict(table, tmp_path):
         load_screening_model(model)
 
 
+def test_force_leaves_no_earlier_results_but_keeps_other_files(table, tmp_path):
+    out, options = tmp_path / "out", [*QUICK, "--folds", "2", "--force"]
+    run("evaluate", table, *options, "--model", "duration-only", "--out", out)
+    assert (
+        run("train", table, *QUICK, "--evidence", out, "--out", tmp_path / "model").exit_code == 0
+    )
+    (out / "duration-only/notes.txt").write_text("mine")
+    run("evaluate", table, *options, "--out", out / "lrcn")  # a run of its own
+    run("evaluate", table, *options, "--out", out)
+    assert not (out / "logistic-grid4").exists()
+    assert [path.name for path in (out / "duration-only").iterdir()] == ["notes.txt"]
+    run("evaluate", table, *options, "--model", "duration-only", "--out", out)
+    assert {path.name for path in out.iterdir() if path.is_file()} == {"table.md"}
+    assert (out / "lrcn/predictions.csv").exists()
+
+
+def test_the_table_names_the_groups_as_text(table, tmp_path):
+    table.write_text(table_text().replace("control", "<b>*well*"))
+    result = run("evaluate", table, *QUICK, "--folds", "2", "--out", tmp_path / "out")
+    assert r"6 positive (patient) and 6 negative (\<b\>\*well\*)" in result.stdout
+
+
+def test_a_subject_who_never_looked_at_an_image_gets_no_verdict(table, tmp_path):
+    run("train", table, *QUICK, "--out", tmp_path / "model")
+    table.write_text(table_text() + "away,,t0,0,300,1.2,0.5\naway,,t1,0,300,0.5,-0.1\n")
+    result = run("predict", table, "--model", tmp_path / "model")
+    rows = {row["subject"]: row["verdict"] for row in csv.DictReader(io.StringIO(result.stdout))}
+    assert (rows["away"], rows["s0"]) == ("inconclusive", "leans_control")
+    assert "away never looked" in result.stderr
+
+
 @pytest.mark.parametrize(
     ("text", "options", "cause"),
     [

@@ -37,7 +37,11 @@ from gazescreen.screening.evidence import Labels
     default="own",
     help="Check for leaks: predict shuffled labels, or the study's batch among its MDD patients.",
 )
-@click.option("--robustness", is_flag=True, help="Also test calibration errors and verdicts.")
+@click.option(
+    "--robustness",
+    is_flag=True,
+    help="On the face slides, also test calibration errors and verdicts.",
+)
 def command(
     cohort_path: Path,
     out: Path,
@@ -74,6 +78,7 @@ def command(
         evaluation.cross_validate(trainer, store, folds, with_robustness=robustness, labels=labels)
         for trainer in trainers.values()
     ]
+    results.remove_earlier(out)
     for outcome in outcomes:
         results.write_outcome(outcome, out / outcome.evaluation.model if outcomes[1:] else out)
     summary = results.describe(outcomes)

@@ -8,6 +8,7 @@ from gazescreen.cohorts import read_cohort
 from gazescreen.cohorts.cohort import FACES_TASK
 from gazescreen.cohorts.predictions import csv_text
 from gazescreen.errors import InputError
+from gazescreen.gaze.scanpath import is_on_image
 from gazescreen.screening.estimate import STUDY_ERROR_DEG, estimate
 from gazescreen.screening.inference import load_model
 from gazescreen.tables import column_key
@@ -23,7 +24,8 @@ def command(cohort_path: Path, model_name: str, positive: str | None) -> None:
     """Print each subject's probability, for research. No quality gate applies.
 
     COHORT is the study's file, a workspace, or a table of fixations. The prevalence is always
-    that of the model's training data, not a workspace's own.
+    that of the model's training data, not a workspace's own. A verdict leans to a group only if
+    the subject's whole 90% interval lies on that side of the prevalence.
     """
     model, cohort = load_model(model_name), read_cohort(cohort_path)
     card = model.card
@@ -35,8 +37,8 @@ def command(cohort_path: Path, model_name: str, positive: str | None) -> None:
     if card.task != cohort.task:
         if card.encoding == "features":
             raise InputError(
-                f"The model {model_name} reads changes of face and expression, which only one of "
-                "this cohort and its training data has. Give another --model."
+                f"The model {model_name} was trained on another task than this cohort's, and "
+                "cannot read it. Train one on such a cohort, and give its folder as --model."
             )
         click.echo(f"Note: {model_name} was trained on {card.data.source}.", err=True)
     verdicts = {}
@@ -48,5 +50,10 @@ def command(cohort_path: Path, model_name: str, positive: str | None) -> None:
     for subject in tqdm(cohort.subjects, unit="subject", delay=5, disable=None):
         found = estimate(model, subject.scanpaths, error_deg=error_deg)
         verdict = verdicts.get(found.verdict, found.verdict)
+        if not any(is_on_image(each.xy).any() for each in subject.scanpaths):
+            click.echo(
+                f"Note: {subject.id} never looked at an image, so gets no verdict.", err=True
+            )
+            verdict = "inconclusive"
         rows.append((subject.id, subject.group, found.probability, verdict))
     click.echo(csv_text(("subject", "group", "probability", "verdict"), rows), nl=False)

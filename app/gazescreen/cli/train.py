@@ -39,8 +39,14 @@ def command(
     from gazescreen.training.results import STATISTICS_FILE
     from gazescreen.training.trainers import trainer_for
 
-    evaluation = Evaluation.read(evidence / STATISTICS_FILE) if evidence else None
     trainer = trainer_for(model, cohort, seed)
+    if (
+        evidence
+        and not (evidence / STATISTICS_FILE).exists()
+        and (evidence / trainer.name).is_dir()
+    ):
+        evidence /= trainer.name  # it was evaluated beside other models
+    evaluation = Evaluation.read(evidence / STATISTICS_FILE) if evidence else None
     store = FitStore(cache or out / FITS_FOLDER, jobs)
     card = train_model(trainer, store, out, evaluation)
     if cache is None:

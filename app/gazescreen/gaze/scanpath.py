@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from gazescreen.arrays import Floats, Ints
+import numpy as np
+
+from gazescreen.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,3 +24,7 @@ class Scanpath:
 
     def __len__(self) -> int:
         return len(self.onset_ms)
+
+
+def is_on_image(xy: Floats) -> Bools:
+    return np.asarray(((xy >= 0) & (xy <= 1)).all(axis=1))

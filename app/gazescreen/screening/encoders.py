@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gazescreen.arrays import Floats, Ints
-from gazescreen.gaze.scanpath import Scanpath
+from gazescreen.gaze.scanpath import Scanpath, is_on_image
 from gazescreen.protocol.regions import FEATURE_REGIONS, REGIONS, region_indices
 
 MAX_FIXATIONS = 35
@@ -64,7 +64,7 @@ class TokenEncoder:
 
 def _grid_squares(xy: Floats, side: int) -> Ints:
     column, row = np.clip(xy * side, 0, side - 1).astype(np.int64).T
-    return np.where(((xy >= 0) & (xy <= 1)).all(axis=1), row * side + column, _DROPPED)
+    return np.where(is_on_image(xy), row * side + column, _DROPPED)
 
 
 def _peak_cells(xy: Floats) -> Ints:

@@ -26,6 +26,8 @@ class Outcome:
     site: Ints
     probabilities: Floats
     evaluation: Evaluation
+    groups: tuple[str, str]
+    """The positive one first."""
 
     @property
     def probability_of_own_group(self) -> Floats:
@@ -134,4 +136,5 @@ def cross_validate(
             for name, found in by_candidate.items()
         ),
     )
-    return Outcome(subjects, is_positive, site, probabilities, evaluation)
+    groups = trainer.cohort.positive, trainer.cohort.negative
+    return Outcome(subjects, is_positive, site, probabilities, evaluation, groups)

@@ -1,6 +1,8 @@
 """What `evaluate` writes: predictions, statistics, a table and plots."""
 
+import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import combinations
 from pathlib import Path
 
@@ -10,21 +12,42 @@ from gazescreen.screening.evidence import Auc, Confound, Evaluation, LogLoss, Ro
 from gazescreen.training.evaluation import Outcome
 from gazescreen.training.plots import plot_calibration, plot_roc
 from gazescreen.training.statistics import rank_sum
+from gazescreen.training.trainers import CALIBRATED_RECIPES, PAPER_RECIPES
 
 STATISTICS_FILE = "statistics.json"
 TABLE_FILE = "table.md"
+_PREDICTIONS_FILE = "predictions.csv"
+_PLOTS = {"roc.png": plot_roc, "calibration.png": plot_calibration}
+
+
+def remove_earlier(out: Path) -> None:
+    """Left beside new results, the last run's would be taken for them. Other files stay."""
+    if (out / STATISTICS_FILE).exists():
+        _remove_outcome(out)
+    elif (out / TABLE_FILE).exists():
+        compared = (out / TABLE_FILE).read_bytes()
+        for name in (*PAPER_RECIPES, *CALIBRATED_RECIPES):
+            if f"| {name} |".encode() in compared:
+                _remove_outcome(out / name)
+                with suppress(OSError):
+                    (out / name).rmdir()
+
+
+def _remove_outcome(folder: Path) -> None:
+    for name in (_PREDICTIONS_FILE, TABLE_FILE, *_PLOTS, STATISTICS_FILE):
+        (folder / name).unlink(missing_ok=True)
 
 
 def write_outcome(outcome: Outcome, folder: Path) -> None:
     rows = zip(outcome.subjects, outcome.probabilities, strict=True)
     predictions = [(each.id, each.group, value) for each, value in rows]
     write_text(
-        folder / "predictions.csv", csv_text(("subject", "group", "probability"), predictions)
+        folder / _PREDICTIONS_FILE, csv_text(("subject", "group", "probability"), predictions)
     )
     outcome.evaluation.write(folder / STATISTICS_FILE)
     write_text(folder / TABLE_FILE, describe([outcome]))
-    plot_roc(outcome, folder / "roc.png")
-    plot_calibration(outcome, folder / "calibration.png")
+    for name, plot in _PLOTS.items():
+        plot(outcome, folder / name)
 
 
 def describe(outcomes: Sequence[Outcome]) -> str:
@@ -33,11 +56,14 @@ def describe(outcomes: Sequence[Outcome]) -> str:
     first = found[0]
     method = f"{first.folds} folds" if first.folds else "Leave one out"
     labels = "" if first.labels == "own" else f", {first.labels} labels"
+    positive, negative = map(_as_text, outcomes[0].groups)
     parts = [
         f"Data: {first.source}.",
         f"{method}, seed {first.seed}{labels}: "
-        f"{first.auc.positives} positive and {first.auc.negatives} negative subjects. Pooled AUCs "
-        "have modified Wald 95% intervals; those within a site or batch have score intervals.",
+        f"{first.auc.positives} positive ({positive}) and {first.auc.negatives} negative "
+        f"({negative}) subjects. Pooled AUCs have modified Wald 95% intervals, which are too "
+        "narrow for small groups or near 1; those within a site or batch have score intervals. "
+        "Each fold takes its threshold from its own training subjects.",
         _accuracy_table(found),
     ]
     for name, confound in (("site", first.site), ("batch", first.batch)):
@@ -46,7 +72,10 @@ def describe(outcomes: Sequence[Outcome]) -> str:
     if all(each.robustness for each in found):
         parts.append(_robustness_table(found))
     if len(outcomes) > 1:
-        parts.append("Rank-sum tests on the probability given to each subject's own group:")
+        parts.append(
+            "Rank-sum tests on the probability given to each subject's own group. They reflect "
+            "confidence as well as accuracy, so models with one AUC can differ:"
+        )
         parts.append(_comparison_table(outcomes))
     elif len(first.candidates) > 1:
         rows = (
@@ -59,6 +88,7 @@ def describe(outcomes: Sequence[Outcome]) -> str:
             ]
             for each in first.candidates
         )
+        parts.append("The log-loss gain is over giving every subject the same probability.")
         header = ["Candidate", "Folds that chose it", "AUC", "Within sites", "Log-loss gain"]
         parts.append(_table(header, rows))
     return "\n\n".join(parts) + "\n"
@@ -134,6 +164,11 @@ def _comparison_table(outcomes: Sequence[Outcome]) -> str:
         names = first.evaluation.model, second.evaluation.model
         rows.append([*names, f"{test.z:.2f}", f"{test.p:.2g}"])
     return _table(["Model", "Against", "Z", "p"], rows)
+
+
+def _as_text(name: str) -> str:
+    """A user's name for a group must not act as Markdown."""
+    return re.sub(r"([^\w\s]|_)", r"\\\1", " ".join(name.split()))
 
 
 def _pooled(auc: Auc) -> str:
