@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gazescreen.arrays import Bools
-from gazescreen.gaze.scanpath import Scanpath
+from gazescreen.gaze.scanpath import Scanpath, is_on_image
 from gazescreen.protocol.regions import REGIONS, region_indices
 from gazescreen.screening.encoders import slide_indices
 from gazescreen.screening.evidence import Range
@@ -48,7 +48,7 @@ def measure(scanpaths: Sequence[Scanpath]) -> dict[str, float]:
     face = np.concatenate([each.face for each in scanpaths])
     duration_ms = np.concatenate([each.duration_ms for each in scanpaths])
     slide = slide_indices(scanpaths)
-    on_face = (xy.min(axis=1) >= 0) & (xy.max(axis=1) <= 1)
+    on_face = is_on_image(xy)
     expression = np.array([list(each.expressions.ljust(4)) for each in scanpaths])[slide, face]
     region = np.array([*(each.name for each in REGIONS), ""])[region_indices(xy)]
     picture = 4 * slide + face
