@@ -267,7 +267,7 @@ def _is_imported_again(session: Session, folder: Path) -> bool:
     if session.header.origin != "imported":
         return False
     for path in folder.glob(f"*{SESSION_SUFFIX}"):
-        with suppress(InputError):  # importing again is how a damaged copy is replaced
+        with suppress(InputError):  # a damaged visit must not block a new import
             stored = read_session(path).samples["gaze"]
             if np.array_equal(stored, session.samples["gaze"], equal_nan=True):
                 return True

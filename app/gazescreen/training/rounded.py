@@ -1,7 +1,7 @@
-"""Dense matrix products with operands rounded to 16-bit integers, which multiply twice as fast.
+"""Dense matrix products with operands rounded to 16-bit integers, for up to twice the speed.
 
 Each row on the left, and each column on the right, is first scaled to one length. By Cauchy and
-Schwarz no sum can then overflow 32 bits, and a result is within about 0.02% of its typical size.
+Schwarz no sum can then overflow 32 bits, and a result is off by 0.01% to 0.03% of its typical size.
 Widths must be multiples of 32.
 """
 
