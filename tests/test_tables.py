@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gazescreen.errors import InputError
-from gazescreen.tables import read_table, spreadsheet_text
+from gazescreen.common.errors import InputError
+from gazescreen.common.tables import read_table, spreadsheet_text
 
 ROWS = [("a", 0.5, 1200.25), ("b", -3.75, None)]
 

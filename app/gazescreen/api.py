@@ -3,13 +3,12 @@
 from os import PathLike
 from pathlib import Path
 
-from gazescreen.analysis.session_gaze import analyse
-from gazescreen.errors import InputError
+from gazescreen.common.errors import InputError
 from gazescreen.gaze.fixations import Fixations, Segmentation
-from gazescreen.screening.assessment import assess_file, publish
-from gazescreen.storage.custody import hides_results
-from gazescreen.storage.session import Result, Session
-from gazescreen.storage.session_file import read_session
+from gazescreen.session.contents import Result, Session
+from gazescreen.session.file import read_session
+from gazescreen.session.slide_gaze import analyse
+from gazescreen.workspace.results import assess_file, hides_results, publish
 
 __all__ = [
     "Fixations",

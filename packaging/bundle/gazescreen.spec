@@ -5,7 +5,7 @@ from pathlib import Path
 from PyInstaller.utils.hooks import collect_data_files, collect_dynamic_libs, collect_submodules
 
 import gazescreen
-from gazescreen.files import STIMULI_DIR
+from gazescreen.common.files import STIMULI_DIR
 
 DATA_PACKAGES = ["gazescreen_models", "gazescreen_stimuli"]
 ICON = None if sys.platform == "linux" else str(STIMULI_DIR / "icon.png")

@@ -4,7 +4,7 @@ import pytest
 from gazescreen.acquisition.dialogue import Action, NoScreen, Step
 from gazescreen.gaze.samples import count_lost
 from gazescreen.protocol.slides import Slide
-from gazescreen.storage.session_file import read_session
+from gazescreen.session.file import read_session
 from gazescreen.trackers.clock import VirtualClock
 from support.visits import ScriptedOperator, TroubledTracker, conduct, simulate
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from benchmarks.harness import Row, best_seconds, data_folder
 from gazescreen import api
-from gazescreen.analysis.session_gaze import analyse
-from gazescreen.storage.recording import Recording
+from gazescreen.session.recording import Recording
+from gazescreen.session.slide_gaze import analyse
 from support.visits import simulate
 
 

@@ -9,10 +9,10 @@ import numpy as np
 from pymovements.events import idt
 
 from benchmarks.harness import Row, best_seconds, data_folder
-from gazescreen.analysis.gaze_table import segment_table
-from gazescreen.analysis.session_gaze import analyse
+from gazescreen.exchange.gaze_table import segment_table
 from gazescreen.gaze.fixations import Segmentation
 from gazescreen.gaze.segmentation import segment
+from gazescreen.session.slide_gaze import analyse
 from support.visits import simulate
 
 SLIDES_S = 525

@@ -15,7 +15,7 @@ from PySide6.QtCore import Qt, QTimer
 from benchmarks.harness import Row, memory_mb
 from gazescreen.acquisition.simulation import simulated_plan
 from gazescreen.gaze.samples import count_lost
-from gazescreen.storage.session_file import read_session
+from gazescreen.session.file import read_session
 from gazescreen.trackers.clock import RealClock
 from gazescreen.trackers.viewers import load_profile
 from gazescreen.ui.session.jobs import demo_job

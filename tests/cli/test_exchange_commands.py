@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from gazescreen.cli import main
-from gazescreen.storage.session_file import read_session
+from gazescreen.session.file import read_session
 from support.foreign_files import plain_text
 
 GEOMETRY = ["--screen-px", "1920x1080", "--screen-mm", "508,8×286,2", "--distance-mm", "650"]

@@ -10,10 +10,10 @@ from click.testing import CliRunner
 
 from gazescreen import api
 from gazescreen.cli import COMMAND_MODULES, main
-from gazescreen.storage.audit import read_audit
-from gazescreen.storage.recording import Recording
-from gazescreen.storage.session import ClinicalDetails
-from gazescreen.storage.session_file import read_session
+from gazescreen.session.contents import ClinicalDetails
+from gazescreen.session.file import read_session
+from gazescreen.session.recording import Recording
+from gazescreen.workspace.audit import read_audit
 from support.visits import file_visit
 
 

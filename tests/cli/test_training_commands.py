@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from gazescreen.cli import main
-from gazescreen.errors import InputError
+from gazescreen.common.errors import InputError
 from gazescreen.screening.inference import load_screening_model
 from support.cohorts import table_text
 

@@ -4,7 +4,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from gazescreen.cohorts import read_cohort
-from gazescreen.errors import InputError
+from gazescreen.common.errors import InputError
 from support.cohorts import table_text
 
 TEXT = table_text(per_group=2, trials=2)

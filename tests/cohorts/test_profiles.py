@@ -1,6 +1,6 @@
-from gazescreen.cohorts.profiles import fit_profiles
 from gazescreen.cohorts.study import read_study
 from gazescreen.trackers.viewers import PROFILES_FILE, Profiles
+from support.profiles import fit_profiles
 
 
 def test_the_shipped_profiles_are_the_fit_to_the_study(data_folder):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gazescreen.cohorts.study import LIST_COLUMNS, read_study
-from gazescreen.errors import InputError
+from gazescreen.common.errors import InputError
 
 HEADER = "\t".join(
     ["Subject", "cat", "Test", "SlideNumCalculator", "ImId", "imgType(s)", *LIST_COLUMNS]

@@ -1,8 +1,8 @@
 import pytest
 
 from gazescreen.cohorts import read_cohort
-from gazescreen.errors import InputError
-from gazescreen.storage.workspace import change_session
+from gazescreen.common.errors import InputError
+from gazescreen.workspace.folder import change_session
 from support.visits import file_visit
 
 

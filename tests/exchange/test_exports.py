@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gazescreen.errors import InputError
+from gazescreen.common.errors import InputError
 from gazescreen.exchange.bids import export_bids
 from gazescreen.exchange.csv_export import export_csv
 from gazescreen.exchange.importing import import_recording
-from gazescreen.storage.session import ClinicalDetails, Event
-from gazescreen.storage.session_file import read_session
+from gazescreen.session.contents import ClinicalDetails, Event
+from gazescreen.session.file import read_session
 from support.foreign_files import SCREEN, gazepoint_text, plain_text
 
 SECRET = "takes lithium"

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from gazescreen.errors import InputError
+from gazescreen.common.errors import InputError
 from gazescreen.exchange import formats
 from gazescreen.exchange.importing import Geometry, MissingGeometry, describe_import
 from gazescreen.screening.assessment import assess
 from gazescreen.screening.inference import load_model
-from gazescreen.storage.session_file import read_session
+from gazescreen.session.file import read_session
 from support.foreign_files import (
     asc_block,
     asc_of,

@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gazescreen.errors import InputError
+from gazescreen.common.errors import InputError
 from gazescreen.protocol.regions import REGIONS, region_indices
 from gazescreen.protocol.screen import STUDY_SCREEN, Screen
-from gazescreen.protocol.slides import Protocol, load_protocol
+from gazescreen.protocol.slides import ViewingProtocol, load_protocol
 
 screens = st.builds(
     Screen,
@@ -69,7 +69,7 @@ def test_the_protocol_is_the_studys():
 )
 def test_a_damaged_protocol_is_refused(right, wrong, cause):
     with pytest.raises(InputError, match=cause):
-        Protocol.parse(load_protocol().model_dump_json().replace(right, wrong), "protocol")
+        ViewingProtocol.parse(load_protocol().model_dump_json().replace(right, wrong), "protocol")
 
 
 def test_regions_and_background():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from gazescreen.errors import InputError
+from gazescreen.common.errors import InputError
 from gazescreen.protocol.photo_folders import choose_fillers, choose_kdef_faces
 from gazescreen.protocol.slides import load_protocol
 from gazescreen.protocol.stimuli import Crop, practice_fillers, practice_people, practice_stimuli

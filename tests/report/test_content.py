@@ -7,10 +7,10 @@ from gazescreen.report.blocks import Headline, MeasureRanges, Scale, Scanpaths
 from gazescreen.report.building import report_on_file
 from gazescreen.report.outcomes import compare_with_diagnoses
 from gazescreen.report.wording import percent
-from gazescreen.storage.index import PatientRow, VisitRow
-from gazescreen.storage.patients import Policy
-from gazescreen.storage.session import ClinicalDetails, now
-from gazescreen.storage.workspace import change_session
+from gazescreen.session.contents import ClinicalDetails, now
+from gazescreen.workspace.folder import change_session
+from gazescreen.workspace.index import PatientRow, VisitRow
+from gazescreen.workspace.patients import Policy
 from support.visits import file_visit
 
 

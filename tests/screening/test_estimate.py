@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import pytest
 
-from gazescreen.errors import InputError
+from gazescreen.common.errors import InputError
 from gazescreen.screening.estimate import estimate
 from gazescreen.screening.inference import load_model
 from gazescreen.screening.likelihood import ScoreDistribution, to_log_odds, to_probability

@@ -3,7 +3,7 @@ import pytest
 from gazescreen.protocol.slides import load_protocol
 from gazescreen.screening.assessment import assess
 from gazescreen.screening.inference import load_screening_model
-from gazescreen.storage.session_file import read_session
+from gazescreen.session.file import read_session
 from gazescreen.trackers.clock import VirtualClock
 from support.visits import TroubledTracker, as_a_person, conduct
 

@@ -4,8 +4,8 @@ import shutil
 import pytest
 
 from gazescreen.cohorts.study import read_study
-from gazescreen.errors import InputError
-from gazescreen.files import MODELS_DIR
+from gazescreen.common.errors import InputError
+from gazescreen.common.files import MODELS_DIR
 from gazescreen.screening.cards import MODEL_NAMES
 from gazescreen.screening.estimate import probability
 from gazescreen.screening.inference import load_screening_model

@@ -1,6 +1,6 @@
 import pytest
 
-from gazescreen.errors import InputError
+from gazescreen.common.errors import InputError
 from gazescreen.protocol.screen import STUDY_SCREEN
 from gazescreen.station.doctor import run_checks
 from gazescreen.station.history import HistoryPoint, worsening

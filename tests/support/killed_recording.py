@@ -9,9 +9,9 @@ import time
 from pathlib import Path
 
 from gazescreen.acquisition.simulation import run_unattended, simulated_plan
-from gazescreen.storage import recording
-from gazescreen.storage.journal import journal_path
-from gazescreen.storage.session_file import read_session
+from gazescreen.session import recording
+from gazescreen.session.file import read_session
+from gazescreen.session.journal import journal_path
 from gazescreen.trackers.clock import VirtualClock
 from gazescreen.trackers.viewers import load_profile
 

@@ -3,11 +3,11 @@
 import numpy as np
 
 from gazescreen.acquisition.simulation import run_unattended, simulated_plan
-from gazescreen.analysis.session_gaze import MIN_FIXATIONS
 from gazescreen.cohorts.study import read_study
 from gazescreen.screening.assessment import assess
 from gazescreen.screening.estimate import probability
 from gazescreen.screening.inference import load_model
+from gazescreen.session.slide_gaze import MIN_FIXATIONS
 from gazescreen.trackers.clock import VirtualClock
 from gazescreen.trackers.viewers import Playback
 

@@ -8,8 +8,8 @@ from gazescreen.acquisition.simulation import run_unattended, simulated_plan
 from gazescreen.protocol.screen import STUDY_SCREEN
 from gazescreen.protocol.slides import Slide
 from gazescreen.protocol.stimuli import Crop
-from gazescreen.storage.session import new_session_id
-from gazescreen.storage.session_file import read_session
+from gazescreen.session.contents import new_session_id
+from gazescreen.session.file import read_session
 from gazescreen.trackers.clock import VirtualClock
 from gazescreen.trackers.simulated import Imperfections, SimulatedTracker
 from gazescreen.trackers.tracker import TrackerError

@@ -5,7 +5,7 @@ import pytest
 
 from gazescreen.cohorts import read_cohort
 from gazescreen.cohorts.cohort import Cohort, Subject
-from gazescreen.errors import InputError
+from gazescreen.common.errors import InputError
 from gazescreen.screening.inference import load_model
 from gazescreen.training import paper, robust
 from gazescreen.training.evaluation import cross_validate, relabelled

@@ -1,8 +1,8 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel
 
-from gazescreen.storage.patients import Policy
 from gazescreen.ui.patients import workspace_page
+from gazescreen.workspace.patients import Policy
 from support.visits import file_visit
 
 

@@ -8,9 +8,9 @@ from PIL import Image
 from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
 from PySide6.QtGui import QDropEvent
 
+from gazescreen.session.contents import Session
+from gazescreen.session.file import read_session, write_session
 from gazescreen.station.settings import Images, change_station
-from gazescreen.storage.session import Session
-from gazescreen.storage.session_file import read_session, write_session
 from gazescreen.ui.replay import page as replay_page
 from support.visits import file_visit, simulate
 from support.windows import wait_for

@@ -8,11 +8,11 @@ from PySide6.QtTest import QTest
 
 from gazescreen import api
 from gazescreen.acquisition.dialogue import Step
-from gazescreen.storage.audit import read_audit
-from gazescreen.storage.recording import Recording
-from gazescreen.storage.session_file import read_session
+from gazescreen.session.file import read_session
+from gazescreen.session.recording import Recording
 from gazescreen.ui.drawing.stage import BACKGROUND
 from gazescreen.ui.session.jobs import demo_job
+from gazescreen.workspace.audit import read_audit
 from support.windows import wait_for
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from gazescreen.acquisition.rig import Rig
-from gazescreen.arrays import Floats
 from gazescreen.calibration.attempts import eyes_in_degrees
+from gazescreen.common.arrays import Floats
 from gazescreen.gaze.combine import combine_eyes
 from gazescreen.gaze.samples import between
 from gazescreen.protocol.scenes import Scene

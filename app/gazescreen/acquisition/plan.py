@@ -8,20 +8,20 @@ from pathlib import Path
 from gazescreen.acquisition.dialogue import Operator, Presenter
 from gazescreen.acquisition.rig import Rig
 from gazescreen.acquisition.visit import Visit
-from gazescreen.errors import InputError
+from gazescreen.common.errors import InputError
 from gazescreen.protocol.screen import Screen
-from gazescreen.protocol.slides import Protocol, load_protocol
+from gazescreen.protocol.slides import ViewingProtocol, load_protocol
 from gazescreen.protocol.stimuli import StimulusSet
 from gazescreen.screening.assessment import Assessment, assess
 from gazescreen.screening.gates import tolerance_of
 from gazescreen.screening.inference import load_screening_model
+from gazescreen.session.contents import Header, Session, TrackerInfo, new_session_id
+from gazescreen.session.recording import Recording
 from gazescreen.station.settings import DEFAULT_INSTRUCTIONS
-from gazescreen.storage.patients import Patient, Policy
-from gazescreen.storage.recording import Recording
-from gazescreen.storage.session import Header, Session, new_session_id
 from gazescreen.trackers.clock import Clock
 from gazescreen.trackers.link import TrackerLink
-from gazescreen.trackers.tracker import Tracker, TrackerInfo
+from gazescreen.trackers.tracker import Tracker
+from gazescreen.workspace.patients import Patient, Policy
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Plan:
     resumed: Session | None = None
     instructions: str = DEFAULT_INSTRUCTIONS
     policy: Policy = field(default_factory=Policy)
-    protocol: Protocol = field(default_factory=load_protocol)
+    protocol: ViewingProtocol = field(default_factory=load_protocol)
 
     def session(self, info: TrackerInfo) -> Session:
         header = Header(

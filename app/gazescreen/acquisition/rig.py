@@ -5,8 +5,8 @@ import math
 from gazescreen.acquisition.dialogue import Action, Command, Operator, Presenter, Prompt, Step
 from gazescreen.calibration.attempts import Attempt
 from gazescreen.protocol.scenes import Message, Scene
-from gazescreen.storage.recording import Recording
-from gazescreen.storage.session import Event
+from gazescreen.session.contents import Event
+from gazescreen.session.recording import Recording
 from gazescreen.trackers.clock import Clock
 from gazescreen.trackers.link import TrackerLink
 

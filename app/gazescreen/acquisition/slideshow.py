@@ -7,7 +7,7 @@ from gazescreen.acquisition.live import gaze_lost
 from gazescreen.acquisition.rig import Interruption, Rig
 from gazescreen.protocol.scenes import Message
 from gazescreen.protocol.slides import Slide
-from gazescreen.storage.session import Presentation
+from gazescreen.session.contents import Presentation
 
 LEAD_IN_S = 1.0
 GAZE_LOST = "No gaze was seen at the end of the last slide. Check the patient and their seating."

@@ -5,15 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from gazescreen.acquisition.plan import Plan
-from gazescreen.errors import InputError
+from gazescreen.common.errors import InputError
+from gazescreen.session.contents import may_resume, now
+from gazescreen.session.file import read_session
 from gazescreen.station.settings import Monitor, load_station
-from gazescreen.storage.patients import Patient
-from gazescreen.storage.session import may_resume, now
-from gazescreen.storage.session_file import read_session
-from gazescreen.storage.workspace import Workspace
 from gazescreen.trackers.addresses import make_tracker
 from gazescreen.trackers.clock import RealClock
 from gazescreen.trackers.tracker import ScreenPoint
+from gazescreen.workspace.folder import Workspace
+from gazescreen.workspace.patients import Patient
 
 
 def station_plan(

@@ -9,10 +9,10 @@ from gazescreen.acquisition.rig import Ended, Interruption, Rig
 from gazescreen.acquisition.slideshow import show_slides
 from gazescreen.acquisition.targets import validate
 from gazescreen.calibration.judgement import Tolerance, summarise
-from gazescreen.errors import InputError, explain
+from gazescreen.common.errors import InputError, explain
 from gazescreen.protocol.scenes import Message
 from gazescreen.screening.assessment import Assessment
-from gazescreen.storage.session import Session
+from gazescreen.session.contents import Session
 
 CHECK_REASON = "A ten-second validation now shows whether gaze drifted during these slides."
 

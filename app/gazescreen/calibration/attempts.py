@@ -5,11 +5,11 @@ from typing import Literal
 
 import numpy as np
 
-from gazescreen.arrays import Floats
+from gazescreen.common.arrays import Floats
+from gazescreen.common.records import Record
 from gazescreen.gaze.samples import Samples, between, valid_gaze
 from gazescreen.protocol.scenes import PointDeg
 from gazescreen.protocol.screen import Screen
-from gazescreen.records import Record
 
 EyeChoice = Literal["both", "left", "right"]
 Affine = tuple[tuple[float, float], tuple[float, float], tuple[float, float]]

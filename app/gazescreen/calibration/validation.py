@@ -7,11 +7,11 @@ import numpy as np
 from pydantic import Field
 
 from gazescreen.calibration.attempts import Attempt, TargetView, eyes_in_degrees
+from gazescreen.common.records import Record
 from gazescreen.gaze.combine import combine_eyes
 from gazescreen.gaze.quality import TargetQuality, target_quality
 from gazescreen.gaze.samples import Samples, between
 from gazescreen.protocol.screen import Screen
-from gazescreen.records import Record
 
 Purpose = Literal["before", "after"]
 Source = Literal["left", "right", "combined"]

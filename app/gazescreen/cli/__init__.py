@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from gazescreen import __version__
-from gazescreen.errors import InputError, explain
+from gazescreen.common.errors import InputError, explain
 
 COMMAND_MODULES = {
     "demo": "demo",

@@ -5,10 +5,9 @@ import click
 
 from gazescreen.cli.training_options import FITS_FOLDER, prepare_to_train, training_options
 from gazescreen.cohorts import read_cohort
-from gazescreen.cohorts.cohort import FACES_TASK
-from gazescreen.errors import InputError
-from gazescreen.files import write_text
-from gazescreen.screening.cards import PAPER_MODEL_NAMES
+from gazescreen.common.errors import InputError
+from gazescreen.common.files import write_text
+from gazescreen.screening.cards import FACES_TASK, PAPER_MODEL_NAMES
 from gazescreen.screening.evidence import Labels
 
 

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import click
 
-from gazescreen.analysis.gaze_table import segment_table
 from gazescreen.cli.options import PATH
-from gazescreen.errors import InputError
+from gazescreen.common.errors import InputError
+from gazescreen.exchange.gaze_table import segment_table
 from gazescreen.gaze.fixations import Segmentation
 
 

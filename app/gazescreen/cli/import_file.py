@@ -7,11 +7,11 @@ import click
 from tqdm import tqdm
 
 from gazescreen.cli.options import PATH, PositiveNumber, overwrite_option
-from gazescreen.errors import InputError
+from gazescreen.common.errors import InputError
+from gazescreen.common.files import refuse_overwrite
 from gazescreen.exchange.geometry import Geometry, MissingGeometry
-from gazescreen.files import refuse_overwrite
-from gazescreen.storage.session_file import write_session
-from gazescreen.storage.workspace import Workspace
+from gazescreen.session.file import write_session
+from gazescreen.workspace.folder import Workspace
 
 _OPTIONS = {
     "size_px": "--screen-px WxH",

@@ -8,7 +8,7 @@ import click
 from gazescreen.cli.import_file import progress_bar
 from gazescreen.cli.options import PATH
 from gazescreen.exchange.geometry import Geometry
-from gazescreen.storage.session_file import SESSION_SUFFIX, is_hdf5, read_session
+from gazescreen.session.file import SESSION_SUFFIX, is_hdf5, read_session
 
 
 @click.command("info")

@@ -5,13 +5,13 @@ from tqdm import tqdm
 
 from gazescreen.cli.training_options import cohort_argument, positive_option
 from gazescreen.cohorts import read_cohort
-from gazescreen.cohorts.cohort import FACES_TASK
 from gazescreen.cohorts.predictions import csv_text
-from gazescreen.errors import InputError
+from gazescreen.common.errors import InputError
+from gazescreen.common.tables import column_key
 from gazescreen.gaze.scanpath import is_on_image
+from gazescreen.screening.cards import FACES_TASK
 from gazescreen.screening.estimate import STUDY_ERROR_DEG, estimate
 from gazescreen.screening.inference import load_model
-from gazescreen.tables import column_key
 
 
 @click.command("predict")

@@ -3,10 +3,10 @@ from pathlib import Path
 import click
 
 from gazescreen.cli.options import session_argument
-from gazescreen.errors import InputError
-from gazescreen.storage.journal import JOURNAL_SUFFIX
-from gazescreen.storage.recording import recover
-from gazescreen.storage.workspace import Workspace
+from gazescreen.common.errors import InputError
+from gazescreen.session.journal import JOURNAL_SUFFIX
+from gazescreen.session.recording import recover
+from gazescreen.workspace.folder import Workspace
 
 
 @click.command("recover")

@@ -3,8 +3,8 @@ from pathlib import Path
 import click
 
 from gazescreen.cli.options import PATH, model_option, overwrite_option, session_argument
-from gazescreen.errors import InputError
-from gazescreen.files import refuse_overwrite
+from gazescreen.common.errors import InputError
+from gazescreen.common.files import refuse_overwrite
 from gazescreen.report.building import report_on_file
 
 

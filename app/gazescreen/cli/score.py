@@ -7,11 +7,10 @@ import click
 from tqdm import tqdm
 
 from gazescreen.cli.options import PATH, PositiveNumber, model_option
-from gazescreen.errors import InputError, explain
+from gazescreen.common.errors import InputError, explain
 from gazescreen.report.wording import one_line
-from gazescreen.screening.assessment import assess_file, publish
 from gazescreen.screening.inference import load_screening_model
-from gazescreen.storage.custody import session_paths
+from gazescreen.workspace.results import assess_file, publish, session_paths
 
 _NO_RESULT: dict[str, Any] = {
     "bd_probability": None,

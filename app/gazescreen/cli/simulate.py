@@ -4,8 +4,8 @@ import click
 
 from gazescreen.acquisition.simulation import run_unattended, simulated_plan
 from gazescreen.cli.options import PATH, PositiveNumber, overwrite_option
-from gazescreen.errors import InputError
-from gazescreen.files import refuse_overwrite
+from gazescreen.common.errors import InputError
+from gazescreen.common.files import refuse_overwrite
 from gazescreen.trackers.clock import VirtualClock
 from gazescreen.trackers.viewers import Playback, ProfileName, Viewer, load_profile
 

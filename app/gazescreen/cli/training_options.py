@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from gazescreen.errors import InputError
-from gazescreen.files import refuse_overwrite
+from gazescreen.common.errors import InputError
+from gazescreen.common.files import refuse_overwrite
 
 FITS_FOLDER = "fits"
 _TRAINING_LIBRARIES = ("torch", "numba", "scipy", "onnx", "sklearn", "joblib", "matplotlib")

@@ -4,14 +4,14 @@ from pathlib import Path
 from typing import Literal
 
 from gazescreen.cohorts.cohort import Cohort
-from gazescreen.errors import InputError
+from gazescreen.common.errors import InputError
 
 
 def read_cohort(
     path: Path, positive: str | None = None, assignment: Literal["nearest", "imid"] = "nearest"
 ) -> Cohort:
     """`positive` names the group to detect in a table; elsewhere it can only be BD."""
-    # Imported here because scoring needs this package, but not a table reader.
+    # Imported here so that only those who read a cohort load a table reader.
     from gazescreen.cohorts import fixation_table, study
 
     if not path.is_dir() and study.is_study_file(path):

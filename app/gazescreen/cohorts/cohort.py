@@ -3,10 +3,7 @@
 from dataclasses import dataclass
 
 from gazescreen.gaze.scanpath import Scanpath
-
-FACES_TASK = "bd-vs-mdd-faces"
-"""Telling BD from MDD by gaze on the protocol's face slides."""
-TABLE_TASK = "fixation-table"
+from gazescreen.screening.cards import FACES_TASK
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,11 +7,12 @@ from unicodedata import normalize
 import numpy as np
 import polars as pl
 
-from gazescreen.cohorts.cohort import TABLE_TASK, Cohort, Subject
-from gazescreen.errors import InputError
-from gazescreen.files import MEGABYTE
+from gazescreen.cohorts.cohort import Cohort, Subject
+from gazescreen.common.errors import InputError
+from gazescreen.common.files import MEGABYTE
+from gazescreen.common.tables import LINE, read_table, require_filled
 from gazescreen.gaze.scanpath import Scanpath
-from gazescreen.tables import LINE, read_table, require_filled
+from gazescreen.screening.cards import TABLE_TASK
 
 MAX_COHORT_BYTES = 200 * MEGABYTE
 MAX_TRIALS = 250_000

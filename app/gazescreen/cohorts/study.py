@@ -7,12 +7,12 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from gazescreen.arrays import Floats
 from gazescreen.cohorts.cohort import Cohort, Subject
-from gazescreen.errors import InputError
-from gazescreen.files import MEGABYTE, require_file
+from gazescreen.common.arrays import Floats
+from gazescreen.common.errors import InputError
+from gazescreen.common.files import MEGABYTE, require_file
+from gazescreen.common.tables import LINE, MAX_TABLE_BYTES, find_header, read_table, require_filled
 from gazescreen.gaze.scanpath import Scanpath
-from gazescreen.tables import LINE, MAX_TABLE_BYTES, find_header, read_table, require_filled
 
 Assignment = Literal["nearest", "imid"]
 MAX_STUDY_BYTES = 50 * MEGABYTE

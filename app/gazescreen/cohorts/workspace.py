@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
-from gazescreen.analysis.accuracy import bracket_of
-from gazescreen.analysis.session_gaze import analyse, scanpaths_of
 from gazescreen.calibration.judgement import Tolerance
 from gazescreen.cohorts.cohort import Cohort, Subject
-from gazescreen.errors import InputError
+from gazescreen.common.errors import InputError
 from gazescreen.gaze.scanpath import Scanpath
 from gazescreen.protocol.slides import load_protocol
-from gazescreen.storage.session import Session
-from gazescreen.storage.session_file import read_session
-from gazescreen.storage.workspace import Workspace
+from gazescreen.session.accuracy import bracket_of
+from gazescreen.session.contents import Session
+from gazescreen.session.file import read_session
+from gazescreen.session.slide_gaze import analyse, scanpaths_of
+from gazescreen.workspace.folder import Workspace
 
 TRAINING_TOLERANCE = Tolerance(mean_error_deg=1.5, face_bias_deg=1.0)
 

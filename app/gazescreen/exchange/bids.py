@@ -10,14 +10,14 @@ import numpy as np
 import polars as pl
 
 from gazescreen import __version__
-from gazescreen.errors import InputError
+from gazescreen.common.errors import InputError
+from gazescreen.common.files import refuse_overwrite
+from gazescreen.common.tables import spreadsheet_text
 from gazescreen.exchange.bids_import import EYE_COLUMNS, PHYSIO_ENDING, SHARED_COLUMNS
 from gazescreen.exchange.bids_sidecars import DESCRIPTION_FILE, SESSION_KEY, ExportedSession
 from gazescreen.exchange.staging import staged
-from gazescreen.files import refuse_overwrite
 from gazescreen.gaze.samples import Eye
-from gazescreen.storage.session import Session
-from gazescreen.tables import spreadsheet_text
+from gazescreen.session.contents import Session
 
 BIDS_VERSION = "1.11.0"
 _GENERATOR = "gazescreen"

@@ -11,13 +11,13 @@ from typing import BinaryIO, cast
 
 import polars as pl
 
+from gazescreen.common.files import require_file
+from gazescreen.common.tables import LINE, TableHeader
 from gazescreen.exchange.bids_sidecars import Sidecar, applicable, entities, read_sidecar
 from gazescreen.exchange.chunks import CHUNK_BYTES, parse_block, whole_line
 from gazescreen.exchange.onsets import read_bids_events
 from gazescreen.exchange.source import MAX_FILE_BYTES, SIDES, Chunks, Source
-from gazescreen.files import require_file
 from gazescreen.gaze.samples import Eye
-from gazescreen.tables import LINE, TableHeader
 
 PHYSIO_ENDING = "_physio.tsv.gz"
 SHARED_COLUMNS = ("device_time_s", "arrival_time_s", "counter")

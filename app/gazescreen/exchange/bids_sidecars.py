@@ -8,11 +8,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from gazescreen.calibration.attempts import Attempt
 from gazescreen.calibration.validation import Validation
-from gazescreen.errors import InputError
+from gazescreen.common.errors import InputError
+from gazescreen.common.files import require_file
+from gazescreen.common.records import MAX_RECORD_BYTES, Record, first_problem
 from gazescreen.exchange.geometry import Geometry
-from gazescreen.files import require_file
-from gazescreen.records import MAX_RECORD_BYTES, Record, first_problem
-from gazescreen.storage.session import ClinicalDetails, Event, Header, Presentation, Session
+from gazescreen.session.contents import ClinicalDetails, Event, Header, Presentation, Session
 
 DESCRIPTION_FILE = "dataset_description.json"
 SESSION_KEY = "GazescreenSession"

@@ -5,9 +5,9 @@ from typing import BinaryIO
 
 import polars as pl
 
+from gazescreen.common.files import MEGABYTE
+from gazescreen.common.tables import LINE, MAX_HEADER_CHARACTERS, TableHeader, parse_numbers
 from gazescreen.exchange.source import Chunks, Source
-from gazescreen.files import MEGABYTE
-from gazescreen.tables import LINE, MAX_HEADER_CHARACTERS, TableHeader, parse_numbers
 
 CHUNK_BYTES = 4 * MEGABYTE
 _SPARE = "spare"

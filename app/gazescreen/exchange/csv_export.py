@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from gazescreen.analysis.session_gaze import SessionGaze, analyse, scanpaths_of
-from gazescreen.arrays import Floats
-from gazescreen.errors import InputError
+from gazescreen.common.arrays import Floats
+from gazescreen.common.errors import InputError
+from gazescreen.common.tables import spreadsheet_text
 from gazescreen.exchange.source import SIDES
 from gazescreen.exchange.staging import staged
 from gazescreen.gaze.samples import valid_gaze
 from gazescreen.protocol.regions import REGIONS, region_indices
 from gazescreen.protocol.slides import load_protocol
 from gazescreen.screening.measures import SHOWN, measure
-from gazescreen.storage.session import Session
-from gazescreen.tables import spreadsheet_text
+from gazescreen.session.contents import Session
+from gazescreen.session.slide_gaze import SessionGaze, analyse, scanpaths_of
 
 FILE_NAMES = ("samples.csv", "fixations.csv", "measures.csv")
 _FREE_TEXT = ("medication", "eye_conditions", "notes")

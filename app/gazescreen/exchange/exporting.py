@@ -7,9 +7,9 @@ from typing import Literal
 from gazescreen.exchange.bids import export_bids
 from gazescreen.exchange.csv_export import FiledSession, export_csv
 from gazescreen.exchange.source import Progress
-from gazescreen.storage.custody import hides_results, record_export, session_paths
-from gazescreen.storage.session_file import read_session
-from gazescreen.storage.workspace import Workspace, patient_key_of
+from gazescreen.session.file import read_session
+from gazescreen.workspace.folder import Workspace, patient_key_of
+from gazescreen.workspace.results import hides_results, record_export, session_paths
 
 
 def export_files(

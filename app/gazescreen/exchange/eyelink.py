@@ -8,10 +8,10 @@ from math import inf
 
 import polars as pl
 
+from gazescreen.common.tables import LINE, parse_numbers
 from gazescreen.exchange.chunks import line_blocks
 from gazescreen.exchange.geometry import Geometry
 from gazescreen.exchange.source import SIDES, CheckedPoint, Chunks, Source, Trial
-from gazescreen.tables import LINE, parse_numbers
 
 SIGNATURE = re.compile(rb"^(\*\* CONVERTED FROM|(MSG|START)[ \t]+\d)", re.MULTILINE)
 _NUMBER = r"(-?\d{1,12}(?:\.\d*)?)"

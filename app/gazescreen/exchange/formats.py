@@ -7,7 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from gazescreen.errors import InputError
+from gazescreen.common.errors import InputError
+from gazescreen.common.files import require_file
+from gazescreen.common.tables import LINE, TableHeader, find_header
 from gazescreen.exchange import bids_import, eyelink, gazepoint, plain, tobii
 from gazescreen.exchange.source import (
     MAX_FILE_BYTES,
@@ -18,10 +20,8 @@ from gazescreen.exchange.source import (
     Source,
     Trial,
 )
-from gazescreen.files import require_file
 from gazescreen.gaze.samples import Eye, sample_interval
-from gazescreen.storage.session_file import is_hdf5
-from gazescreen.tables import LINE, TableHeader, find_header
+from gazescreen.session.file import is_hdf5
 
 RATE_RANGE_HZ = (10, 5000)
 _MAX_TIME_S = 1e11

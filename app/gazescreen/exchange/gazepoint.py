@@ -5,9 +5,9 @@ import re
 import numpy as np
 import polars as pl
 
+from gazescreen.common.tables import LINE, TableHeader
 from gazescreen.exchange.chunks import first_present, table_chunks
 from gazescreen.exchange.source import SIDES, Chunks, Source
-from gazescreen.tables import LINE, TableHeader
 
 GAZE_COLUMNS = ("bpogx", "lpogx", "rpogx")
 _MAX_PAUSE_S = 24 * 3600

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from gazescreen.errors import InputError
+from gazescreen.common.errors import InputError
 from gazescreen.protocol.screen import Screen
 
 _WORDS = {

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from gazescreen.arrays import Floats
-from gazescreen.errors import InputError
+from gazescreen.common.arrays import Floats
+from gazescreen.common.errors import InputError
 from gazescreen.exchange.formats import Reading
 from gazescreen.exchange.geometry import Geometry, MissingGeometry, complete_screen
 from gazescreen.exchange.onsets import read_onsets, to_presentations
@@ -16,8 +16,7 @@ from gazescreen.exchange.validations import add_validations
 from gazescreen.gaze.samples import SAMPLE_DTYPE, Eye, Samples, blank_samples
 from gazescreen.protocol.screen import Screen
 from gazescreen.protocol.stimuli import Crop, StimulusRecord
-from gazescreen.storage.session import Event, Header, Session, now
-from gazescreen.trackers.tracker import TrackerInfo
+from gazescreen.session.contents import Event, Header, Session, TrackerInfo, now
 
 __all__ = [
     "FileSummary",

@@ -8,12 +8,12 @@ from statistics import median
 
 import polars as pl
 
-from gazescreen.errors import InputError
+from gazescreen.common.errors import InputError
+from gazescreen.common.files import MEGABYTE
+from gazescreen.common.tables import LINE, read_table, require_filled
 from gazescreen.exchange.source import Trial
-from gazescreen.files import MEGABYTE
-from gazescreen.protocol.slides import Protocol, load_protocol
-from gazescreen.storage.session import Presentation
-from gazescreen.tables import LINE, read_table, require_filled
+from gazescreen.protocol.slides import ViewingProtocol, load_protocol
+from gazescreen.session.contents import Presentation
 
 MAX_ONSETS_BYTES = 5 * MEGABYTE
 MAX_LABEL_CHARACTERS = 200
@@ -62,7 +62,7 @@ def read_bids_events(path: Path) -> list[Trial]:
 
 def to_presentations(
     trials: list[Trial], zero_s: float, span_s: tuple[float, float]
-) -> tuple[Protocol | None, list[Presentation]]:
+) -> tuple[ViewingProtocol | None, list[Presentation]]:
     """Trials and `span_s`, that of the samples, are on the file's clock."""
     trials = sorted(trials, key=lambda each: each.onset_s)
     ends_s = [
@@ -89,7 +89,7 @@ def to_presentations(
 
 
 def _as_protocol(
-    trials: list[Trial], ends_s: list[float], protocol: Protocol
+    trials: list[Trial], ends_s: list[float], protocol: ViewingProtocol
 ) -> list[tuple[int, Trial, float]]:
     """The study's slides, if trials are named by their numbers and keep their order and time."""
     named = [

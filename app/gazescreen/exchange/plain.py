@@ -2,9 +2,9 @@
 
 import polars as pl
 
+from gazescreen.common.tables import TableHeader
 from gazescreen.exchange.chunks import OneRecording, first_present, table_chunks
 from gazescreen.exchange.source import SIDES, Chunks, GazeUnit, Source
-from gazescreen.tables import TableHeader
 
 TIME_COLUMNS = {"time_s": 1, "time_ms": 1000, "timestamp_s": 1, "timestamp_ms": 1000}
 _UNIT_SUFFIXES: dict[GazeUnit, str] = {"fraction": "", "px": "_px", "deg": "_deg"}

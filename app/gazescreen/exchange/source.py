@@ -14,12 +14,11 @@ from typing import Literal, NamedTuple
 
 import polars as pl
 
-from gazescreen.errors import InputError
+from gazescreen.common.errors import InputError
+from gazescreen.common.files import MEGABYTE
 from gazescreen.exchange.geometry import Geometry
-from gazescreen.files import MEGABYTE
 from gazescreen.gaze.samples import Eye
-from gazescreen.storage.session import Session
-from gazescreen.trackers.tracker import Origin
+from gazescreen.session.contents import Origin, Session
 
 MAX_FILE_BYTES = 4000 * MEGABYTE
 MAX_SAMPLES = 20_000_000

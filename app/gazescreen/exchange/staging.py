@@ -6,8 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from gazescreen.errors import InputError
-from gazescreen.files import PARTIAL_SUFFIX, make_private_folder, private_mode, refuse_overwrite
+from gazescreen.common.errors import InputError
+from gazescreen.common.files import (
+    PARTIAL_SUFFIX,
+    make_private_folder,
+    private_mode,
+    refuse_overwrite,
+)
 
 
 @contextmanager

@@ -4,11 +4,11 @@ import re
 
 import polars as pl
 
+from gazescreen.common.tables import TableHeader
 from gazescreen.exchange.chunks import OneRecording, first_present, table_chunks
 from gazescreen.exchange.geometry import Geometry
 from gazescreen.exchange.source import SIDES, Chunks, Source
 from gazescreen.gaze.samples import sample_interval
-from gazescreen.tables import TableHeader
 
 STUDIO_TIME = "recordingtimestamp"
 TIME_COLUMNS = {

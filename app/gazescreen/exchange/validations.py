@@ -10,7 +10,7 @@ from gazescreen.exchange.source import CheckedPoint
 from gazescreen.gaze.quality import TargetQuality
 from gazescreen.protocol.screen import Screen
 from gazescreen.protocol.slides import load_protocol
-from gazescreen.storage.session import Session
+from gazescreen.session.contents import Session
 
 MAX_VALIDATIONS = 1000
 _SAME_RUN_S = 1.0

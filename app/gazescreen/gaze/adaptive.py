@@ -7,7 +7,7 @@ recording of the human-coded sets; docs/analysis.md gives the scores on the rest
 import numpy as np
 from numpy.typing import NDArray
 
-from gazescreen.arrays import Bools, Floats, Ints
+from gazescreen.common.arrays import Bools, Floats, Ints
 from gazescreen.gaze.fixations import Segmentation
 
 Gaze = NDArray[np.complex128]

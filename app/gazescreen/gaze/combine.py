@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gazescreen.arrays import Floats
+from gazescreen.common.arrays import Floats
 
 DISPARITY_WINDOW_S = 0.25
 

@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from gazescreen.arrays import Bools, Floats
-from gazescreen.records import Record
+from gazescreen.common.arrays import Bools, Floats
+from gazescreen.common.records import Record
 
 
 class Segmentation(Record):

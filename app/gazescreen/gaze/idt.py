@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gazescreen.arrays import Floats, Ints
+from gazescreen.common.arrays import Floats, Ints
 from gazescreen.gaze.adaptive import Gaze
 from gazescreen.gaze.fixations import Segmentation
 

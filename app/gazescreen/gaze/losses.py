@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from gazescreen.arrays import Floats
+from gazescreen.common.arrays import Floats
 from gazescreen.gaze.samples import sample_interval
 
 BLINK_S = (0.07, 0.5)

@@ -5,9 +5,9 @@ The definitions are those of ETDQualitizer (Niehorster and others), in Fick angl
 
 import numpy as np
 
-from gazescreen.arrays import Floats
+from gazescreen.common.arrays import Floats
+from gazescreen.common.records import Record
 from gazescreen.protocol.screen import tangent
-from gazescreen.records import Record
 
 
 class TargetQuality(Record):

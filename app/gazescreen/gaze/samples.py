@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gazescreen.arrays import Floats
+from gazescreen.common.arrays import Floats
 
 Eye = Literal["left", "right", "combined"]
 """A source that gives only one, combined, gaze point keeps it in the first eye's place."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gazescreen.arrays import Bools, Floats, Ints
+from gazescreen.common.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)

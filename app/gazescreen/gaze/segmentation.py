@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gazescreen.arrays import Floats
+from gazescreen.common.arrays import Floats
 from gazescreen.gaze.adaptive import adaptive_spans
 from gazescreen.gaze.fixations import NO_FIXATIONS, Fixations, Segmentation
 from gazescreen.gaze.idt import idt_spans

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
 
-from gazescreen.arrays import Floats, Ints
+from gazescreen.common.arrays import Floats, Ints
+from gazescreen.common.records import Record
 from gazescreen.protocol.screen import Screen, degrees, tangent
-from gazescreen.records import Record
 
 POSITION_NAMES = ("top left", "top right", "bottom left", "bottom right")
 _SIDES = np.array([[-1, -1], [1, -1], [-1, 1], [1, 1]], dtype=np.float64)

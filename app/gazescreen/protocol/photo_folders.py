@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from gazescreen.errors import InputError
-from gazescreen.files import MEGABYTE
+from gazescreen.common.errors import InputError
+from gazescreen.common.files import MEGABYTE
 from gazescreen.protocol.stimuli import KDEF_SIZE_PX, Crop, Person
 
 MAX_FOLDER_ENTRIES = 50_000

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gazescreen.arrays import Floats, Ints
+from gazescreen.common.arrays import Floats, Ints
 
 
 class Region(NamedTuple):

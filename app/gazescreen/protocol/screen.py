@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
 
-from gazescreen.arrays import Floats
-from gazescreen.records import Record
+from gazescreen.common.arrays import Floats
+from gazescreen.common.records import Record
 
 
 def tangent(angle_deg: ArrayLike) -> Floats:

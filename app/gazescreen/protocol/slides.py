@@ -5,9 +5,9 @@ from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from gazescreen.files import STIMULI_DIR
+from gazescreen.common.files import STIMULI_DIR
+from gazescreen.common.records import Record
 from gazescreen.protocol.layout import Layout
-from gazescreen.records import Record
 
 
 class Slide(Record):
@@ -23,7 +23,7 @@ class Slide(Record):
         return expressions
 
 
-class Protocol(Record):
+class ViewingProtocol(Record):
     format_version: Literal[1] = 1
     name: str
     slide_duration_s: float = Field(gt=0, le=3600)
@@ -45,6 +45,6 @@ class Protocol(Record):
 
 
 @cache
-def load_protocol() -> Protocol:
+def load_protocol() -> ViewingProtocol:
     """The study's protocol."""
-    return Protocol.read(STIMULI_DIR / "protocol.json")
+    return ViewingProtocol.read(STIMULI_DIR / "protocol.json")

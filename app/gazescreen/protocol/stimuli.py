@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Literal, Self
 
 from pydantic import Field, model_validator
 
-from gazescreen.files import STIMULI_DIR
-from gazescreen.protocol.slides import Protocol, load_protocol
-from gazescreen.records import Record
+from gazescreen.common.files import STIMULI_DIR
+from gazescreen.common.records import Record
+from gazescreen.protocol.slides import ViewingProtocol, load_protocol
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -80,7 +80,7 @@ def fit_image(content: bytes, size_px: tuple[int, int], crop: Crop | None = None
 
 
 def assemble(
-    protocol: Protocol,
+    protocol: ViewingProtocol,
     women: Sequence[Person],
     men: Sequence[Person],
     fillers: Sequence[Path],

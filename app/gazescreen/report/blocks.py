@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gazescreen.analysis.session_gaze import SlideGaze
-from gazescreen.arrays import Floats
+from gazescreen.common.arrays import Floats
 from gazescreen.protocol.screen import Screen
-from gazescreen.protocol.slides import Protocol
+from gazescreen.protocol.slides import ViewingProtocol
 from gazescreen.screening.evidence import Range
 from gazescreen.screening.measures import Measure
-from gazescreen.storage.session import Result, Verdict
+from gazescreen.session.contents import Result, Verdict
+from gazescreen.session.slide_gaze import SlideGaze
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class Scanpaths:
 
     slides: Sequence[SlideGaze]
     screen: Screen
-    protocol: Protocol
+    protocol: ViewingProtocol
 
 
 @dataclass(frozen=True)

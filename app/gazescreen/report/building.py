@@ -6,10 +6,10 @@ from pathlib import Path
 from gazescreen.report.blocks import Block, Notice, Report
 from gazescreen.report.details import gaze_blocks, history_blocks, provenance_blocks
 from gazescreen.report.summary import summary_blocks
-from gazescreen.screening.assessment import Assessment, assess_file
-from gazescreen.storage.custody import BLINDED, hides_results
-from gazescreen.storage.index import VisitRow
-from gazescreen.storage.workspace import Workspace, patient_key_of
+from gazescreen.screening.assessment import Assessment
+from gazescreen.workspace.folder import Workspace, patient_key_of
+from gazescreen.workspace.index import VisitRow
+from gazescreen.workspace.results import BLINDED, assess_file, hides_results
 
 
 def report_on_file(path: Path, *, model: str | None = None) -> Report:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from gazescreen import __version__
-from gazescreen.analysis.session_gaze import scanpaths_of
 from gazescreen.gaze.scanpath import Scanpath
 from gazescreen.report.blocks import (
     SCANPATHS_IN_A_ROW,
@@ -22,8 +21,9 @@ from gazescreen.report.summary import interval_method
 from gazescreen.report.wording import in_brief
 from gazescreen.screening.assessment import Assessment
 from gazescreen.screening.measures import describe
-from gazescreen.storage.index import VisitRow
-from gazescreen.storage.session import Result, Session
+from gazescreen.session.contents import Result, Session
+from gazescreen.session.slide_gaze import scanpaths_of
+from gazescreen.workspace.index import VisitRow
 
 MAX_LISTED = 12
 _METHODS = {"device": "by the tracker", "fitted": "fitted correction", "unchanged": "as found"}

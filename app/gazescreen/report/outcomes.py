@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gazescreen.storage.index import PatientRow
-from gazescreen.storage.patients import Diagnosis
-from gazescreen.storage.session import Verdict
+from gazescreen.session.contents import Verdict
+from gazescreen.workspace.index import PatientRow
+from gazescreen.workspace.patients import Diagnosis
 
 
 @dataclass(frozen=True)

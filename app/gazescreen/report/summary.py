@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from gazescreen.analysis.accuracy import DRIFT_ALLOWANCE_DEG, bracket_of
 from gazescreen.calibration.judgement import summarise
 from gazescreen.calibration.validation import Validation, drift_deg
 from gazescreen.gaze.samples import between, count_lost
@@ -14,7 +13,8 @@ from gazescreen.screening.estimate import INTERVAL_LEVEL
 from gazescreen.screening.evidence import Range
 from gazescreen.screening.gates import MIN_USABLE_SLIDES
 from gazescreen.screening.likelihood import to_log_odds, to_probability
-from gazescreen.storage.session import ClinicalDetails, Result
+from gazescreen.session.accuracy import DRIFT_ALLOWANCE_DEG, bracket_of
+from gazescreen.session.contents import ClinicalDetails, Result
 
 STUDY_AGES_YEARS = range(18, 66)
 STUDY_MIN_HAMD17 = 20

@@ -1,7 +1,7 @@
 """How a result is put into words, wherever it is shown."""
 
-from gazescreen.storage.custody import BLINDED
-from gazescreen.storage.session import Result, Verdict
+from gazescreen.session.contents import Result, Verdict
+from gazescreen.workspace.results import BLINDED
 
 VERDICT_TITLES: dict[Verdict | None, str] = {
     "leans_bd": "Leans bipolar (BD)",

@@ -1,17 +1,13 @@
 """From a session to its result."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
-from gazescreen.analysis.session_gaze import SessionGaze, analyse, scanpaths_of
 from gazescreen.gaze.fixations import Segmentation
 from gazescreen.screening.estimate import estimate
 from gazescreen.screening.gates import Ruling, apply_gates, tolerance_of
-from gazescreen.screening.inference import Model, load_screening_model
-from gazescreen.storage.custody import BLINDED, hides_results, policy_for, record_scoring
-from gazescreen.storage.session import Result, Session
-from gazescreen.storage.session_file import read_session
-from gazescreen.storage.workspace import change_session
+from gazescreen.screening.inference import Model
+from gazescreen.session.contents import Result, Session
+from gazescreen.session.slide_gaze import SessionGaze, analyse, scanpaths_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,29 +52,3 @@ def assess(
             ),
         )
     return Assessment(session, gaze, model, ruling, result)
-
-
-def assess_file(
-    path: Path,
-    *,
-    model: str | Path | None = None,
-    segmentation: Segmentation | None = None,
-    prevalence: float | None = None,
-) -> Assessment:
-    """What is not given comes from the session's workspace, so that every view of it agrees."""
-    policy = policy_for(path)
-    return assess(
-        read_session(path),
-        load_screening_model(model or policy.model),
-        segmentation=segmentation,
-        prevalence=policy.prevalence if prevalence is None else prevalence,
-    )
-
-
-def publish(path: Path, result: Result, *, save: bool) -> Result:
-    """Audit a scoring, and return as much of it as may be seen."""
-    if save:
-        change_session(path, "scored", lambda session: session.add(result))
-    else:
-        record_scoring(path)
-    return result.withheld(BLINDED) if hides_results(path) else result

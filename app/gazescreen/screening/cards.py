@@ -4,10 +4,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from gazescreen.records import Record
+from gazescreen.common.records import Record
 from gazescreen.screening.evidence import Evaluation, Range
 from gazescreen.screening.likelihood import ScoreDistribution
 
+FACES_TASK = "bd-vs-mdd-faces"
+"""Telling BD from MDD by gaze on the protocol's face slides."""
+TABLE_TASK = "fixation-table"
 CARD_FILE = "card.json"
 MODEL_FILE = "model.onnx"
 SETTINGS_KEY = "gazescreen"

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gazescreen.arrays import Floats, Ints
+from gazescreen.common.arrays import Floats, Ints
 from gazescreen.gaze.scanpath import Scanpath, is_on_image
 from gazescreen.protocol.regions import FEATURE_REGIONS, REGIONS, region_indices
 

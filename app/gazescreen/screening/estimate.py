@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gazescreen.arrays import Floats
-from gazescreen.errors import InputError
+from gazescreen.common.arrays import Floats
+from gazescreen.common.errors import InputError
 from gazescreen.gaze.scanpath import Scanpath
 from gazescreen.screening.cards import ModelSettings
 from gazescreen.screening.distortions import distortions_of_size
 from gazescreen.screening.inference import Scorer
 from gazescreen.screening.likelihood import to_log_odds, to_probability
-from gazescreen.storage.session import Verdict
+from gazescreen.session.contents import Verdict
 
 INTERVAL_LEVEL = 0.9
 """A verdict is a one-sided claim, so this makes each at the 5% level."""

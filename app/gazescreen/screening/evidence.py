@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gazescreen.records import Record
+from gazescreen.common.records import Record
 
 Labels = Literal["own", "shuffled", "batch"]
 """What was predicted: the group, or one of two checks that should give an AUC near 0.5."""

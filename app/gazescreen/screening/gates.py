@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from gazescreen.analysis.accuracy import DRIFT_ALLOWANCE_DEG, Bracket, bracket_of
-from gazescreen.analysis.session_gaze import SessionGaze, SlideGaze, scanpaths_of
 from gazescreen.calibration.judgement import Tolerance, summarise
 from gazescreen.protocol.slides import load_protocol
 from gazescreen.screening.inference import Model
 from gazescreen.screening.resemblance import unlike_training
-from gazescreen.storage.session import Header, Session
+from gazescreen.session.accuracy import DRIFT_ALLOWANCE_DEG, Bracket, bracket_of
+from gazescreen.session.contents import Header, Session
+from gazescreen.session.slide_gaze import SessionGaze, SlideGaze, scanpaths_of
 
 MIN_USABLE_SLIDES = 10
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gazescreen.arrays import Floats
+from gazescreen.common.arrays import Floats
 from gazescreen.gaze.scanpath import Scanpath
 from gazescreen.screening.encoders import MAX_FIXATIONS, Sequences, pad, slide_indices
 

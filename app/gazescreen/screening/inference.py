@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from gazescreen.arrays import Floats
-from gazescreen.cohorts.cohort import FACES_TASK
-from gazescreen.errors import InputError
-from gazescreen.files import MEGABYTE, MODELS_DIR, require_file
+from gazescreen.common.arrays import Floats
+from gazescreen.common.errors import InputError
+from gazescreen.common.files import MEGABYTE, MODELS_DIR, require_file
 from gazescreen.gaze.scanpath import Scanpath
 from gazescreen.protocol.slides import load_protocol
 from gazescreen.screening.cards import (
     CARD_FILE,
+    FACES_TASK,
     MODEL_FILE,
     MODEL_NAMES,
     SETTINGS_KEY,

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
 
-from gazescreen.arrays import Bools, Floats
-from gazescreen.records import Record
+from gazescreen.common.arrays import Bools, Floats
+from gazescreen.common.records import Record
 
 
 def to_log_odds(probability: ArrayLike) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gazescreen.arrays import Bools
+from gazescreen.common.arrays import Bools
 from gazescreen.gaze.scanpath import Scanpath, is_on_image
 from gazescreen.protocol.regions import REGIONS, region_indices
 from gazescreen.screening.encoders import slide_indices

@@ -3,8 +3,8 @@
 from functools import cache
 from typing import Literal
 
-from gazescreen.files import MODELS_DIR
-from gazescreen.records import Record
+from gazescreen.common.files import MODELS_DIR
+from gazescreen.common.records import Record
 from gazescreen.screening.evidence import Range
 
 REFERENCE_PATH = MODELS_DIR / "reference.json"

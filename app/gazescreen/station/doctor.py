@@ -5,16 +5,16 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from typing import Literal
 
-from gazescreen.errors import InputError, explain
-from gazescreen.files import MEGABYTE
+from gazescreen.common.errors import InputError, explain
+from gazescreen.common.files import MEGABYTE
 from gazescreen.screening.inference import load_screening_model
+from gazescreen.session.recording import require_free_space
 from gazescreen.station.history import read_history, worsening
 from gazescreen.station.settings import Check, Monitor, Station, load_station
-from gazescreen.storage.recording import require_free_space
-from gazescreen.storage.workspace import Workspace
 from gazescreen.trackers.addresses import make_tracker
 from gazescreen.trackers.clock import RealClock
 from gazescreen.trackers.link import listen
+from gazescreen.workspace.folder import Workspace
 
 LISTEN_S = 1.0
 MIN_RATE_HZ = 25

@@ -6,10 +6,10 @@ from typing import Literal
 
 from pydantic import AwareDatetime, Field
 
-from gazescreen.records import Record
+from gazescreen.common.records import Record
+from gazescreen.session.contents import Session, now
 from gazescreen.station.settings import station_path
-from gazescreen.storage.session import Session, now
-from gazescreen.storage.workspace import Workspace
+from gazescreen.workspace.folder import Workspace
 
 RECENT_COUNT = 5
 WORSENING_DEG = 0.25

@@ -6,9 +6,9 @@ from typing import Literal
 
 from platformdirs import user_config_path, user_data_path
 
-from gazescreen.records import Record
+from gazescreen.common.records import Record
 from gazescreen.station.settings import Station, load_station
-from gazescreen.storage.workspace import Workspace, is_unused
+from gazescreen.workspace.folder import Workspace, is_unused
 
 WORKSPACE_VARIABLE = "GAZESCREEN_WORKSPACE"
 

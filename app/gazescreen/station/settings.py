@@ -8,7 +8,8 @@ from typing import Literal
 
 from pydantic import AwareDatetime, Field
 
-from gazescreen.errors import InputError
+from gazescreen.common.errors import InputError
+from gazescreen.common.records import Record
 from gazescreen.protocol.screen import Screen
 from gazescreen.protocol.slides import load_protocol
 from gazescreen.protocol.stimuli import (
@@ -18,10 +19,9 @@ from gazescreen.protocol.stimuli import (
     practice_fillers,
     practice_people,
 )
-from gazescreen.records import Record
-from gazescreen.storage.session import now
-from gazescreen.storage.workspace import STATIONS_FOLDER, Workspace
+from gazescreen.session.contents import now
 from gazescreen.trackers.lsl_channels import ChannelMap
+from gazescreen.workspace.folder import STATIONS_FOLDER, Workspace
 
 DEFAULT_INSTRUCTIONS = (
     "You will see some pictures, four at a time, for about nine minutes.\n\n"

@@ -4,7 +4,7 @@ from collections import deque
 
 import numpy as np
 
-from gazescreen.arrays import Floats
+from gazescreen.common.arrays import Floats
 
 BLOCK_S = 1.0
 BLOCKS_KEPT = 60

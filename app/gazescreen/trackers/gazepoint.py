@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from gazescreen.gaze.samples import Samples
+from gazescreen.session.contents import TrackerInfo
 from gazescreen.trackers.clock import Clock
 from gazescreen.trackers.clock_sync import ClockSync
 from gazescreen.trackers.open_gaze import (
@@ -17,13 +18,7 @@ from gazescreen.trackers.open_gaze import (
     encode,
     records_to_samples,
 )
-from gazescreen.trackers.tracker import (
-    CalibrationGuide,
-    ScreenPoint,
-    Tracker,
-    TrackerError,
-    TrackerInfo,
-)
+from gazescreen.trackers.tracker import CalibrationGuide, ScreenPoint, Tracker, TrackerError
 
 DEFAULT_PORT = 4242
 REPLY_TIMEOUT_S = 2.0

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from gazescreen.gaze.samples import Samples, blank_samples
+from gazescreen.session.contents import TrackerInfo
 from gazescreen.trackers.clock import Clock
-from gazescreen.trackers.tracker import Tracker, TrackerError, TrackerInfo
+from gazescreen.trackers.tracker import Tracker, TrackerError
 
 STALL_S = 0.7
 RETRY_S = 1.5

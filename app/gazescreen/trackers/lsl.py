@@ -7,6 +7,7 @@ import numpy as np
 
 from gazescreen.gaze.samples import Eye, Samples, sample_interval
 from gazescreen.protocol.screen import Screen
+from gazescreen.session.contents import TrackerInfo
 from gazescreen.trackers.clock import Clock
 from gazescreen.trackers.clock_sync import ClockSync
 from gazescreen.trackers.lsl_channels import (
@@ -15,7 +16,7 @@ from gazescreen.trackers.lsl_channels import (
     propose_channel_map,
     refuse_scene_camera,
 )
-from gazescreen.trackers.tracker import Tracker, TrackerError, TrackerInfo
+from gazescreen.trackers.tracker import Tracker, TrackerError
 
 TIMEOUT_S = 3.0
 MAX_CHUNK_SAMPLES = 1024

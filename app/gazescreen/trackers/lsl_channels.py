@@ -7,10 +7,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 from pydantic import NonNegativeInt
 
-from gazescreen.arrays import Floats
+from gazescreen.common.arrays import Floats
+from gazescreen.common.records import Record
 from gazescreen.gaze.samples import Samples, blank_samples
 from gazescreen.protocol.screen import Screen
-from gazescreen.records import Record
 from gazescreen.trackers.tracker import TrackerError
 
 Unit = Literal["fraction", "pixels", "percent"]

@@ -5,8 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from gazescreen.gaze.samples import Samples, blank_samples
+from gazescreen.session.contents import TrackerInfo
 from gazescreen.trackers.clock import Clock
-from gazescreen.trackers.tracker import ScreenPoint, Tracker, TrackerInfo
+from gazescreen.trackers.tracker import ScreenPoint, Tracker
 
 RATE_HZ = 30
 

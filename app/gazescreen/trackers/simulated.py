@@ -4,14 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gazescreen.arrays import Bools, Floats, Ints
+from gazescreen.common.arrays import Bools, Floats, Ints
 from gazescreen.gaze.fixations import Fixations
 from gazescreen.gaze.samples import Samples, blank_samples, join_samples
 from gazescreen.protocol.scenes import TARGET_TRAVEL_S, Scene, Target
 from gazescreen.protocol.screen import Screen
 from gazescreen.protocol.slides import Slide, load_protocol
+from gazescreen.session.contents import TrackerInfo
 from gazescreen.trackers.clock import Clock
-from gazescreen.trackers.tracker import Tracker, TrackerInfo
+from gazescreen.trackers.tracker import Tracker
 from gazescreen.trackers.viewers import Viewer
 
 REACTION_S = 0.2

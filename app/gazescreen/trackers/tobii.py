@@ -8,14 +8,9 @@ from typing import Any
 import numpy as np
 
 from gazescreen.gaze.samples import Samples, blank_samples
+from gazescreen.session.contents import TrackerInfo
 from gazescreen.trackers.clock import Clock
-from gazescreen.trackers.tracker import (
-    CalibrationGuide,
-    ScreenPoint,
-    Tracker,
-    TrackerError,
-    TrackerInfo,
-)
+from gazescreen.trackers.tracker import CalibrationGuide, ScreenPoint, Tracker, TrackerError
 
 REST_S = 0.9
 WORK_TIMEOUT_S = 10.0

@@ -2,30 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Literal, Protocol
+from typing import Protocol
 
-from pydantic import Field
-
-from gazescreen.errors import InputError
-from gazescreen.gaze.samples import Eye, Samples
+from gazescreen.common.errors import InputError
+from gazescreen.gaze.samples import Samples
 from gazescreen.protocol.scenes import Scene
-from gazescreen.records import Record
+from gazescreen.session.contents import Origin, TrackerInfo
 
-Origin = Literal["person", "simulated", "mouse", "imported"]
 ScreenPoint = tuple[float, float]
 """Screen fractions from the top left."""
 
 
 class TrackerError(InputError):
     """The device cannot be reached or understood. The text names the fault and the remedy."""
-
-
-class TrackerInfo(Record):
-    name: str
-    rate_hz: float = Field(gt=0)
-    eyes: tuple[Eye, ...] = ("left", "right")
-    pupil_unit: str = "mm"
-    serial: str = ""
 
 
 class CalibrationGuide(Protocol):

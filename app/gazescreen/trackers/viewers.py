@@ -5,11 +5,11 @@ from typing import Literal, Protocol
 
 import numpy as np
 
-from gazescreen.files import STIMULI_DIR
+from gazescreen.common.files import STIMULI_DIR
+from gazescreen.common.records import Record
 from gazescreen.gaze.fixations import NO_FIXATIONS, Fixations
 from gazescreen.gaze.scanpath import Scanpath
 from gazescreen.protocol.slides import Slide, load_protocol
-from gazescreen.records import Record
 
 ProfileName = Literal["bd", "mdd"]
 PROFILES_FILE = STIMULI_DIR / "profiles.json"

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from tqdm import tqdm
 
-from gazescreen.arrays import Bools, Floats, Ints
 from gazescreen.cohorts.cohort import Cohort, Subject
-from gazescreen.errors import InputError
+from gazescreen.common.arrays import Bools, Floats, Ints
+from gazescreen.common.errors import InputError
 from gazescreen.screening.estimate import probability
 from gazescreen.screening.evidence import Candidate, Evaluation, Labels, range_of
 from gazescreen.screening.inference import Scorer

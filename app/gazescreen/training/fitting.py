@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from gazescreen.arrays import Floats, Ints
+from gazescreen.common.arrays import Floats, Ints
 from gazescreen.screening.encoders import Sequences
 from gazescreen.training.layers import Packed
 from gazescreen.training.onnx_graph import Member

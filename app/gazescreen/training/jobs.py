@@ -12,7 +12,7 @@ import torch
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from gazescreen.files import MEGABYTE, replacing
+from gazescreen.common.files import MEGABYTE, replacing
 from gazescreen.training.fitting import Fit, Weights
 
 

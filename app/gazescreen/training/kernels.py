@@ -8,7 +8,7 @@ input, forget, candidate, output.
 import numpy as np
 from numpy.typing import NDArray
 
-from gazescreen.arrays import Ints
+from gazescreen.common.arrays import Ints
 from gazescreen.training.lanes import LANES, Lanes, clip, load, store
 from gazescreen.training.products import Singles, aligned, compiled, inlined
 from gazescreen.training.rounded import multiply, prepared, prepared_transpose, transposed_product

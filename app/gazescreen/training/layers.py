@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from gazescreen.arrays import Ints
+from gazescreen.common.arrays import Ints
 from gazescreen.screening.encoders import Sequences
 from gazescreen.training import kernels
 from gazescreen.training.products import (

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gazescreen.arrays import Ints
+from gazescreen.common.arrays import Ints
 from gazescreen.screening.encoders import GAUSSIAN_REACH_CELLS, MAP_CELLS, PEAK_CELLS
 from gazescreen.training.layers import (
     Dropout,

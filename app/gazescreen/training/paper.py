@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from gazescreen.arrays import Floats, Ints
+from gazescreen.common.arrays import Floats, Ints
 from gazescreen.screening.encoders import TOKEN_ENCODERS, Sequences
 from gazescreen.training.fitting import (
     SCORING_BATCH_SLIDES,

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from scipy.stats import binomtest
 from sklearn.metrics import roc_curve
 
-from gazescreen.files import replacing
+from gazescreen.common.files import replacing
 from gazescreen.training.evaluation import Outcome
 from gazescreen.training.slides import in_mixed_strata
 from gazescreen.training.statistics import auc

@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from gazescreen.arrays import Ints
+from gazescreen.common.arrays import Ints
 from gazescreen.training.lanes import LANES, load, store, sum_of, zeros
 
 Singles = NDArray[np.float32]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gazescreen.arrays import Ints
+from gazescreen.common.arrays import Ints
 from gazescreen.training.kernels import lstm_backward, lstm_forward, summed_rows
 from gazescreen.training.products import Bits, Singles, aligned, compiled
 from gazescreen.training.rounded import multiply, prepared, prepared_transpose, transposed_product

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from gazescreen import __version__
-from gazescreen.cohorts.cohort import FACES_TASK, Cohort
+from gazescreen.cohorts.cohort import Cohort
 from gazescreen.cohorts.study import GROUPS
-from gazescreen.errors import InputError
-from gazescreen.files import replacing
+from gazescreen.common.errors import InputError
+from gazescreen.common.files import replacing
 from gazescreen.screening import gaze_features
-from gazescreen.screening.cards import CARD_FILE, MODEL_FILE, ModelCard, TrainingData
+from gazescreen.screening.cards import CARD_FILE, FACES_TASK, MODEL_FILE, ModelCard, TrainingData
 from gazescreen.screening.encoders import MAX_FIXATIONS, TOKEN_ENCODERS
 from gazescreen.screening.evidence import Evaluation
 from gazescreen.screening.inference import Scorer

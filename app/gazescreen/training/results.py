@@ -7,7 +7,7 @@ from itertools import combinations
 from pathlib import Path
 
 from gazescreen.cohorts.predictions import csv_text
-from gazescreen.files import write_text
+from gazescreen.common.files import write_text
 from gazescreen.screening.evidence import Auc, Confound, Evaluation, LogLoss, Robustness
 from gazescreen.training.evaluation import Outcome
 from gazescreen.training.plots import plot_calibration, plot_roc

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from gazescreen.arrays import Bools, Floats, Ints
+from gazescreen.common.arrays import Bools, Floats, Ints
 from gazescreen.screening.encoders import MAX_FIXATIONS, Sequences
 from gazescreen.screening.gaze_features import FEATURES, FIRST_SPATIAL, dither_ms, to_common_grain
 from gazescreen.screening.likelihood import ScoreDistribution

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gazescreen.arrays import Bools, Floats
+from gazescreen.common.arrays import Bools, Floats
 from gazescreen.gaze.grain import STUDY_MIN_DURATION_MS
 from gazescreen.gaze.scanpath import Scanpath
 from gazescreen.screening.distortions import distortions_of_size, gains, shifts

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gazescreen.arrays import Bools, Floats, Ints
 from gazescreen.cohorts.cohort import Cohort
+from gazescreen.common.arrays import Bools, Floats, Ints
 from gazescreen.gaze.scanpath import Scanpath
 from gazescreen.screening.encoders import Sequences
 

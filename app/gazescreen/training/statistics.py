@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import optimize, stats
 
-from gazescreen.arrays import Bools, Floats, Ints
+from gazescreen.common.arrays import Bools, Floats, Ints
 from gazescreen.screening.evidence import Auc, Confound, LogLoss, RankSum
 from gazescreen.screening.likelihood import to_log_odds
 from gazescreen.training.slides import in_mixed_strata

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from gazescreen.arrays import Floats, Ints
-from gazescreen.cohorts.cohort import FACES_TASK, Cohort
-from gazescreen.errors import InputError
+from gazescreen.cohorts.cohort import Cohort
+from gazescreen.common.arrays import Floats, Ints
+from gazescreen.common.errors import InputError
 from gazescreen.protocol.slides import load_protocol
-from gazescreen.screening.cards import ModelSettings
+from gazescreen.screening.cards import FACES_TASK, ModelSettings
 from gazescreen.screening.encoders import TOKEN_ENCODERS
 from gazescreen.screening.gaze_features import measure_fixations
 from gazescreen.screening.inference import load_model

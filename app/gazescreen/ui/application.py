@@ -11,9 +11,9 @@ from types import TracebackType
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
-from gazescreen.errors import InputError, explain
-from gazescreen.files import STIMULI_DIR
-from gazescreen.storage.session_file import read_session
+from gazescreen.common.errors import InputError, explain
+from gazescreen.common.files import STIMULI_DIR
+from gazescreen.session.file import read_session
 from gazescreen.ui.dialogs import tell
 from gazescreen.ui.main_window import MainWindow
 from gazescreen.ui.monitors import start_qt

@@ -7,7 +7,7 @@ from typing import TypeVar
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QWidget
 
-from gazescreen.errors import InputError, explain
+from gazescreen.common.errors import InputError, explain
 from gazescreen.ui.dialogs import tell
 
 T = TypeVar("T")

@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QDialog, QFileDialog, QLayout, QLineEdit, QProgressBar, QWidget
 
-from gazescreen.errors import InputError, explain
+from gazescreen.common.errors import InputError, explain
 from gazescreen.ui.widgets import STRETCH, Banner, Button, Label, Part, column, fill, row, set_role
 
 

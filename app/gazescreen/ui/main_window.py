@@ -9,12 +9,12 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QScreen
 from PySide6.QtWidgets import QFrame, QStackedWidget, QStyle, QWidget
 
-from gazescreen.errors import InputError, explain
-from gazescreen.storage.workspace import Workspace
+from gazescreen.common.errors import InputError, explain
 from gazescreen.ui.background import Background
 from gazescreen.ui.dialogs import confirm, tell
 from gazescreen.ui.monitors import find_screen
 from gazescreen.ui.widgets import STRETCH, Banner, Button, Label, column, fill, row, shortcut
+from gazescreen.workspace.folder import Workspace
 
 if TYPE_CHECKING:
     from gazescreen.report.blocks import Report

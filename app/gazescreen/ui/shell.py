@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from gazescreen.storage.workspace import Workspace
 from gazescreen.ui.background import Background
+from gazescreen.workspace.folder import Workspace
 
 if TYPE_CHECKING:
     from gazescreen.report.blocks import Report

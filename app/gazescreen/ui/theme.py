@@ -3,7 +3,7 @@
 from PySide6.QtGui import QColor, QFont, QPalette
 from PySide6.QtWidgets import QApplication
 
-from gazescreen.storage.session import Verdict
+from gazescreen.session.contents import Verdict
 
 INK = "#1c2630"
 MUTED = "#566573"

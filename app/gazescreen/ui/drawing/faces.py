@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QImage, QPainter, QPainterPath
 
-from gazescreen.arrays import Floats
+from gazescreen.common.arrays import Floats
 from gazescreen.protocol.regions import REGIONS
 from gazescreen.ui.drawing.canvas import Colour, saved, use
 

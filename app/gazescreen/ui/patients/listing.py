@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gazescreen.report.wording import in_brief
-from gazescreen.storage.index import PatientRow, VisitRow
-from gazescreen.storage.patients import Policy
 from gazescreen.ui.table import Row
+from gazescreen.workspace.index import PatientRow, VisitRow
+from gazescreen.workspace.patients import Policy
 
 HEADINGS = ("Patient", "Visit", "Result", "Diagnosis", "Note")
 

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 from shiboken6 import isValid
 
-from gazescreen.errors import InputError
+from gazescreen.common.errors import InputError
+from gazescreen.session.contents import may_resume
 from gazescreen.station.settings import load_station
-from gazescreen.storage.patients import Patient
-from gazescreen.storage.session import may_resume
 from gazescreen.ui.dialogs import Dialog, confirm
 from gazescreen.ui.monitors import connected_monitors
 from gazescreen.ui.patients.listing import HEADINGS, Entry, visit_rows
@@ -30,6 +29,7 @@ from gazescreen.ui.widgets import (
     set_role,
     shortcut,
 )
+from gazescreen.workspace.patients import Patient
 
 if TYPE_CHECKING:
     from gazescreen.ui.session.jobs import Job

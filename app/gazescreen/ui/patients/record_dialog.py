@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
 
-from gazescreen.errors import InputError
-from gazescreen.storage.patients import MAX_ID_CHARACTERS, Diagnosis, Patient
-from gazescreen.storage.session import ClinicalDetails
+from gazescreen.common.errors import InputError
+from gazescreen.session.contents import ClinicalDetails
 from gazescreen.ui.dialogs import Dialog
 from gazescreen.ui.widgets import Choice, Label, form
+from gazescreen.workspace.patients import MAX_ID_CHARACTERS, Diagnosis, Patient
 
 DIAGNOSES: dict[Diagnosis | None, str] = {
     None: "Not confirmed",

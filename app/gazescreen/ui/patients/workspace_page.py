@@ -8,17 +8,17 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 from gazescreen.report.outcomes import Outcomes, compare_with_diagnoses
 from gazescreen.report.wording import VERDICT_TITLES
+from gazescreen.session.contents import now
 from gazescreen.station.home import remember_workspace
-from gazescreen.storage.audit import read_audit
-from gazescreen.storage.backup import back_up, restore
-from gazescreen.storage.patients import Diagnosis, Policy
-from gazescreen.storage.session import now
-from gazescreen.storage.workspace import Workspace
 from gazescreen.ui.dialogs import Dialog, ask_file, ask_folder, ask_new_file, confirm
 from gazescreen.ui.export_dialog import ExportDialog
 from gazescreen.ui.shell import Shell
 from gazescreen.ui.table import ROW_HEIGHT_PX, Row, Table
 from gazescreen.ui.widgets import STRETCH, Button, Label, card, column, fill, form, number_box, row
+from gazescreen.workspace.audit import read_audit
+from gazescreen.workspace.backup import back_up, restore
+from gazescreen.workspace.folder import Workspace
+from gazescreen.workspace.patients import Diagnosis, Policy
 
 DIAGNOSES: tuple[Diagnosis, ...] = ("BD", "MDD", "other")
 

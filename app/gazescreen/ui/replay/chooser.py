@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from gazescreen.errors import InputError
+from gazescreen.common.errors import InputError
 from gazescreen.ui.dialogs import Dialog, ask_file
 from gazescreen.ui.patients.listing import HEADINGS, Entry, visit_rows
 from gazescreen.ui.shell import Shell

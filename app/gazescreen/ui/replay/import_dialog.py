@@ -4,18 +4,18 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QCheckBox, QWidget
 
+from gazescreen.common.files import refuse_overwrite
 from gazescreen.exchange.importing import (
     Geometry,
     MissingGeometry,
     describe_import,
     import_recording,
 )
-from gazescreen.files import refuse_overwrite
-from gazescreen.storage.index import PatientRow
-from gazescreen.storage.session_file import SESSION_SUFFIX, write_session
+from gazescreen.session.file import SESSION_SUFFIX, write_session
 from gazescreen.ui.dialogs import Dialog, PathField, ask_file, ask_new_file
 from gazescreen.ui.shell import Shell
 from gazescreen.ui.widgets import Choice, form, number_box, row
+from gazescreen.workspace.index import PatientRow
 
 
 class ImportDialog(Dialog):

@@ -4,15 +4,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from gazescreen.errors import InputError
+from gazescreen.common.errors import InputError
 from gazescreen.protocol.stimuli import StimulusSet, practice_stimuli
-from gazescreen.screening.assessment import Assessment, assess_file
+from gazescreen.screening.assessment import Assessment
+from gazescreen.session.contents import Header
 from gazescreen.station.home import existing_station
 from gazescreen.station.settings import load_station
-from gazescreen.storage.custody import hides_results, policy_for
-from gazescreen.storage.patients import Policy
-from gazescreen.storage.session import Header
-from gazescreen.storage.workspace import Workspace
+from gazescreen.workspace.folder import Workspace
+from gazescreen.workspace.patients import Policy
+from gazescreen.workspace.results import assess_file, hides_results, policy_for
 
 
 @dataclass(frozen=True)

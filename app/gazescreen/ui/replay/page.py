@@ -8,12 +8,11 @@ from PySide6.QtGui import QCloseEvent, QImage, QImageWriter
 from PySide6.QtWidgets import QWidget
 from shiboken6 import isValid
 
-from gazescreen.files import replacing
+from gazescreen.common.files import replacing
 from gazescreen.protocol.stimuli import StimulusSet
 from gazescreen.screening.assessment import Assessment, assess
 from gazescreen.screening.inference import load_screening_model
-from gazescreen.storage.custody import record_export
-from gazescreen.storage.session_file import is_hdf5
+from gazescreen.session.file import is_hdf5
 from gazescreen.ui.dialogs import ask_file, ask_new_file
 from gazescreen.ui.export_dialog import ExportDialog
 from gazescreen.ui.replay.chooser import choose_session
@@ -24,6 +23,7 @@ from gazescreen.ui.replay.traces import Traces
 from gazescreen.ui.replay.transport import Transport
 from gazescreen.ui.shell import Shell
 from gazescreen.ui.widgets import STRETCH, Button, Label, card, column, fill, row
+from gazescreen.workspace.results import record_export
 
 IMAGE_POLL_MS = 30
 

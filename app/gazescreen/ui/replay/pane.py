@@ -12,7 +12,7 @@ from gazescreen.protocol.slides import Slide
 from gazescreen.protocol.stimuli import StimulusSet, practice_stimuli
 from gazescreen.report.wording import in_brief, percent
 from gazescreen.screening.assessment import Assessment
-from gazescreen.storage.session import Result
+from gazescreen.session.contents import Result
 from gazescreen.ui import theme
 from gazescreen.ui.drawing.canvas import RIGHT, Picture, write
 from gazescreen.ui.drawing.faces import draw_regions, draw_smoothly, heat_image

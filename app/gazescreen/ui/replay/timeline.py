@@ -5,12 +5,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from gazescreen.analysis.session_gaze import SlideGaze
-from gazescreen.arrays import Floats
 from gazescreen.calibration.targets import SETTLE_S
+from gazescreen.common.arrays import Floats
 from gazescreen.gaze.fixations import Fixations
 from gazescreen.protocol.scenes import Message, Scene, Target
 from gazescreen.screening.assessment import Assessment
+from gazescreen.session.slide_gaze import SlideGaze
 
 StepUnit = Literal["sample", "fixation", "slide"]
 WINDOW_S = 10.5

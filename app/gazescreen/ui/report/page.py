@@ -5,13 +5,13 @@ from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QScrollArea, QWidget
 
 from gazescreen.report.blocks import Block, Headline, Report
-from gazescreen.screening.assessment import publish
 from gazescreen.ui import theme
 from gazescreen.ui.dialogs import ask_new_file
 from gazescreen.ui.report.painting import block_height, draw_block
 from gazescreen.ui.report.pdf import write_pdf
 from gazescreen.ui.shell import Shell
 from gazescreen.ui.widgets import Banner, Button, Label, column, fill, row
+from gazescreen.workspace.results import publish
 
 MARGIN = 26
 WIDTH = 1000

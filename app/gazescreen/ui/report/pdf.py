@@ -8,12 +8,12 @@ from PySide6.QtCore import QBuffer, QMarginsF, QRectF
 from PySide6.QtGui import QGuiApplication, QPageLayout, QPageSize, QPainter, QPdfWriter
 
 from gazescreen import __version__
-from gazescreen.files import replacing
+from gazescreen.common.files import replacing
 from gazescreen.report.blocks import Block, Report, Section
-from gazescreen.storage.custody import record_export
 from gazescreen.ui import theme
 from gazescreen.ui.drawing.canvas import CENTRE, RIGHT, saved, write
 from gazescreen.ui.report.painting import block_height, draw_block
+from gazescreen.workspace.results import record_export
 
 WIDTH = 780
 HEIGHT = 1150

@@ -16,10 +16,10 @@ from gazescreen.report.blocks import Report
 from gazescreen.report.building import build_report
 from gazescreen.station.history import add_to_history
 from gazescreen.station.settings import Monitor, change_station, load_station
-from gazescreen.storage.workspace import Workspace
 from gazescreen.trackers.clock import RealClock, VirtualClock
 from gazescreen.trackers.tracker import ScreenPoint
 from gazescreen.trackers.viewers import load_profile
+from gazescreen.workspace.folder import Workspace
 
 
 class Pointer:

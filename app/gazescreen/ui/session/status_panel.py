@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QProgressBar, QWidget
 from gazescreen.acquisition.dialogue import Action, Command, Outcome, Prompt
 from gazescreen.acquisition.live import Live
 from gazescreen.protocol.slides import Slide
-from gazescreen.storage.session import Header
+from gazescreen.session.contents import Header
 from gazescreen.ui.session.wording import point_name
 from gazescreen.ui.widgets import STRETCH, Choice, Label, card, column, fill, form
 

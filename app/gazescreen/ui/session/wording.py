@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from gazescreen.acquisition.dialogue import Action, Prompt, Step
-from gazescreen.storage.session import Event
-from gazescreen.trackers.tracker import Origin
+from gazescreen.session.contents import Event, Origin
 
 STAGES = ("Position", "Calibrate", "Instructions", "Slides", "Validation", "Report")
 STAGE_OF_STEP = {

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QWidget
 
-from gazescreen.errors import InputError
+from gazescreen.common.errors import InputError
 from gazescreen.trackers.lsl_channels import Channel, ChannelMap, EyeChannels
 from gazescreen.ui.widgets import STRETCH, Choice, Label, column, fill, row
 

@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QCheckBox
 
-from gazescreen.errors import InputError
+from gazescreen.common.errors import InputError
 from gazescreen.protocol.scenes import Ruler
 from gazescreen.protocol.screen import STUDY_SCREEN, Screen
 from gazescreen.station.settings import Station, require_suitable

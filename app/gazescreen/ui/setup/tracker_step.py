@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from PySide6.QtWidgets import QLineEdit
 
-from gazescreen.errors import InputError, explain
+from gazescreen.common.errors import InputError, explain
 from gazescreen.station.doctor import check_tracker
 from gazescreen.station.settings import Station
 from gazescreen.trackers.clock import RealClock

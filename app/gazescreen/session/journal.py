@@ -12,11 +12,11 @@ import numpy as np
 
 from gazescreen.calibration.attempts import Attempt
 from gazescreen.calibration.validation import Validation
-from gazescreen.errors import InputError
-from gazescreen.files import replacing, require_file
+from gazescreen.common.errors import InputError
+from gazescreen.common.files import replacing, require_file
 from gazescreen.gaze.samples import SAMPLE_DTYPE, Samples, join_samples
-from gazescreen.storage.session import Entry, Event, Header, Presentation, Result, Session
-from gazescreen.storage.session_file import MAX_SESSION_BYTES
+from gazescreen.session.contents import Entry, Event, Header, Presentation, Result, Session
+from gazescreen.session.file import MAX_SESSION_BYTES
 
 MAGIC = b"gazescreen-journal 1\n"
 JOURNAL_SUFFIX = ".journal"

@@ -10,14 +10,14 @@ from pydantic import AwareDatetime, Field
 from gazescreen import __version__
 from gazescreen.calibration.attempts import Attempt
 from gazescreen.calibration.validation import Validation
+from gazescreen.common.records import Record
 from gazescreen.gaze.fixations import Segmentation
-from gazescreen.gaze.samples import Samples, blank_samples
+from gazescreen.gaze.samples import Eye, Samples, blank_samples
 from gazescreen.protocol.screen import Screen
-from gazescreen.protocol.slides import Protocol
+from gazescreen.protocol.slides import ViewingProtocol
 from gazescreen.protocol.stimuli import StimulusRecord
-from gazescreen.records import Record
-from gazescreen.trackers.tracker import Origin, TrackerInfo
 
+Origin = Literal["person", "simulated", "mouse", "imported"]
 Verdict = Literal["leans_bd", "inconclusive", "leans_mdd"]
 MAX_NOTE_CHARACTERS = 10_000
 RESUMABLE_FOR = timedelta(hours=6)
@@ -44,6 +44,14 @@ class ClinicalDetails(Record):
     notes: str = Field(default="", max_length=MAX_NOTE_CHARACTERS)
 
 
+class TrackerInfo(Record):
+    name: str
+    rate_hz: float = Field(gt=0)
+    eyes: tuple[Eye, ...] = ("left", "right")
+    pupil_unit: str = "mm"
+    serial: str = ""
+
+
 class Header(Record):
     id: str = Field(default_factory=new_session_id, pattern=r"^[0-9a-f]{32}$")
     started: AwareDatetime = Field(default_factory=now)
@@ -54,7 +62,7 @@ class Header(Record):
     consent_noted: bool = False
     screen: Screen
     tracker: TrackerInfo
-    protocol: Protocol | None
+    protocol: ViewingProtocol | None
     """None for an imported recording of another protocol."""
     stimuli: StimulusRecord | None
     """None where the images are not known, as in an import."""

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from gazescreen.errors import InputError
+from gazescreen.common.errors import InputError
+from gazescreen.common.tables import LINE, read_table, require_filled, spreadsheet_text
 from gazescreen.gaze.fixations import Segmentation
 from gazescreen.gaze.samples import sample_interval
 from gazescreen.gaze.segmentation import MAX_GAZE_DEG, segment
-from gazescreen.tables import LINE, read_table, require_filled, spreadsheet_text
 
 MAX_TIME_MS = 1e14
 MIN_INTERVAL_MS = 0.2

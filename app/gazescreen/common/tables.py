@@ -9,8 +9,8 @@ from pathlib import Path
 
 import polars as pl
 
-from gazescreen.errors import InputError
-from gazescreen.files import MEGABYTE, require_file
+from gazescreen.common.errors import InputError
+from gazescreen.common.files import MEGABYTE, require_file
 
 MAX_TABLE_BYTES = 500 * MEGABYTE
 MAX_LINES_ABOVE_HEADER = 100

@@ -4,16 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gazescreen.arrays import Floats
 from gazescreen.calibration.attempts import eyes_in_degrees
+from gazescreen.common.arrays import Floats
 from gazescreen.gaze.combine import combine_eyes
 from gazescreen.gaze.fixations import Fixations, Segmentation
 from gazescreen.gaze.grain import to_study_grain
 from gazescreen.gaze.samples import sample_interval, time_slice
 from gazescreen.gaze.scanpath import Scanpath
 from gazescreen.gaze.segmentation import segment
-from gazescreen.protocol.slides import Protocol, Slide
-from gazescreen.storage.session import Presentation, Session
+from gazescreen.protocol.slides import Slide, ViewingProtocol
+from gazescreen.session.contents import Presentation, Session
 
 MIN_VALID_SHARE = 0.7
 MIN_FIXATIONS = 3
@@ -93,7 +93,7 @@ def _calibrated_eyes(session: Session, time_s: Floats) -> Floats:
 
 
 def _slide_gaze(
-    shown: Presentation, protocol: Protocol | None, valid_share: float, fixations: Fixations
+    shown: Presentation, protocol: ViewingProtocol | None, valid_share: float, fixations: Fixations
 ) -> SlideGaze:
     slide = protocol.slide(shown.slide) if protocol else Slide(number=shown.slide)
     scanpath = None

@@ -7,8 +7,8 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from gazescreen.errors import InputError
-from gazescreen.files import MEGABYTE, create_private, require_file, write_text
+from gazescreen.common.errors import InputError
+from gazescreen.common.files import MEGABYTE, create_private, require_file, write_text
 
 MAX_RECORD_BYTES = 10 * MEGABYTE
 

@@ -9,14 +9,14 @@ from contextlib import closing
 import pytest
 
 from gazescreen import api
-from gazescreen.errors import InputError
-from gazescreen.storage.audit import read_audit
-from gazescreen.storage.backup import back_up, restore
-from gazescreen.storage.patients import Policy
-from gazescreen.storage.recording import Recording, SessionBusyError
-from gazescreen.storage.session import ClinicalDetails
-from gazescreen.storage.session_file import read_session
-from gazescreen.storage.workspace import Workspace
+from gazescreen.common.errors import InputError
+from gazescreen.session.contents import ClinicalDetails
+from gazescreen.session.file import read_session
+from gazescreen.session.recording import Recording, SessionBusyError
+from gazescreen.workspace.audit import read_audit
+from gazescreen.workspace.backup import back_up, restore
+from gazescreen.workspace.folder import Workspace
+from gazescreen.workspace.patients import Policy
 from support.visits import file_visit
 
 

@@ -6,8 +6,8 @@ from typing import Literal
 
 from pydantic import AwareDatetime, Field
 
-from gazescreen.records import Record
-from gazescreen.storage.session import now
+from gazescreen.common.records import Record
+from gazescreen.session.contents import now
 
 AUDIT_FILE = "audit.jsonl"
 AuditAction = Literal[

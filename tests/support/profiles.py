@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gazescreen.arrays import Floats
 from gazescreen.cohorts.cohort import Cohort
+from gazescreen.common.arrays import Floats
 from gazescreen.protocol.slides import load_protocol
 from gazescreen.trackers.viewers import Profile, Profiles
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
 
-from gazescreen.errors import InputError
+from gazescreen.common.errors import InputError
 
 MODELS_DIR = Path(str(files("gazescreen_models")))
 STIMULI_DIR = Path(str(files("gazescreen_stimuli")))

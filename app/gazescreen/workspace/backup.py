@@ -7,17 +7,17 @@ import zipfile
 import zlib
 from pathlib import Path
 
-from gazescreen.errors import InputError
-from gazescreen.files import (
+from gazescreen.common.errors import InputError
+from gazescreen.common.files import (
     MEGABYTE,
     create_private,
     make_private_folder,
     replacing,
     require_file,
 )
-from gazescreen.storage.audit import AUDIT_FILE
-from gazescreen.storage.index import PATIENTS_FOLDER
-from gazescreen.storage.workspace import POLICY_FILE, STATIONS_FOLDER, Workspace, prepare_folder
+from gazescreen.workspace.audit import AUDIT_FILE
+from gazescreen.workspace.folder import POLICY_FILE, STATIONS_FOLDER, Workspace, prepare_folder
+from gazescreen.workspace.index import PATIENTS_FOLDER
 
 MAX_BACKUP_BYTES = 2_000_000 * MEGABYTE
 _NAME = r"[^./\\:][^/\\:]*"

@@ -6,13 +6,13 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
-from gazescreen.errors import InputError, explain
-from gazescreen.files import write_text
-from gazescreen.records import Record
-from gazescreen.storage.journal import JOURNAL_SUFFIX
-from gazescreen.storage.patients import Diagnosis, Patient
-from gazescreen.storage.session import Verdict
-from gazescreen.storage.session_file import SESSION_SUFFIX, read_session
+from gazescreen.common.errors import InputError, explain
+from gazescreen.common.files import write_text
+from gazescreen.common.records import Record
+from gazescreen.session.contents import Verdict
+from gazescreen.session.file import SESSION_SUFFIX, read_session
+from gazescreen.session.journal import JOURNAL_SUFFIX
+from gazescreen.workspace.patients import Diagnosis, Patient
 
 INDEX_FILE = "index.json"
 PATIENTS_FOLDER = "patients"

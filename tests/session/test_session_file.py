@@ -10,12 +10,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gazescreen.errors import InputError
+from gazescreen.common.errors import InputError
+from gazescreen.session.contents import ClinicalDetails
+from gazescreen.session.file import read_session, write_session
 from gazescreen.station.settings import Station
-from gazescreen.storage.audit import read_audit
-from gazescreen.storage.backup import restore
-from gazescreen.storage.session import ClinicalDetails
-from gazescreen.storage.session_file import read_session, write_session
+from gazescreen.workspace.audit import read_audit
+from gazescreen.workspace.backup import restore
 
 
 def test_a_session_is_read_back_whole_and_is_private(sealed_session, tmp_path):

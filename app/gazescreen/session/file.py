@@ -9,11 +9,11 @@ from typing import Any
 import h5py
 import numpy as np
 
-from gazescreen.errors import InputError
-from gazescreen.files import MEGABYTE, replacing, require_file
+from gazescreen.common.errors import InputError
+from gazescreen.common.files import MEGABYTE, replacing, require_file
+from gazescreen.common.records import Record
 from gazescreen.gaze.samples import SAMPLE_DTYPE, Samples, blank_samples
-from gazescreen.records import Record
-from gazescreen.storage.session import LIST_NAMES, Header, Presentation, Session
+from gazescreen.session.contents import LIST_NAMES, Header, Presentation, Session
 
 FORMAT_NAME = "gazescreen-session"
 FORMAT_VERSION = 1

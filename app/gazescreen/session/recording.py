@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock, Timeout
 
-from gazescreen.errors import InputError, explain
-from gazescreen.files import MEGABYTE, PARTIAL_SUFFIX, private_mode
+from gazescreen.common.errors import InputError, explain
+from gazescreen.common.files import MEGABYTE, PARTIAL_SUFFIX, private_mode
 from gazescreen.gaze.samples import SAMPLE_DTYPE, Samples, between
-from gazescreen.storage.journal import JournalWriter, journal_path, read_journal
-from gazescreen.storage.session import Entry, Event, Session
-from gazescreen.storage.session_file import read_session, write_session
+from gazescreen.session.contents import Entry, Event, Session
+from gazescreen.session.file import read_session, write_session
+from gazescreen.session.journal import JournalWriter, journal_path, read_journal
 
 PLANNED_LENGTH_S = 20 * 60
 SPARE_BYTES = 20 * MEGABYTE

@@ -11,10 +11,14 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock, Timeout
 
-from gazescreen.errors import InputError, explain
-from gazescreen.files import make_private_folder, private_mode
-from gazescreen.storage.audit import AUDIT_FILE, AuditAction, AuditEntry
-from gazescreen.storage.index import (
+from gazescreen.common.errors import InputError, explain
+from gazescreen.common.files import make_private_folder, private_mode
+from gazescreen.session.contents import ClinicalDetails, Session
+from gazescreen.session.file import SESSION_SUFFIX, read_session, write_session
+from gazescreen.session.journal import JOURNAL_SUFFIX, journal_path
+from gazescreen.session.recording import SessionBusyError, SessionLock, recover
+from gazescreen.workspace.audit import AUDIT_FILE, AuditAction, AuditEntry
+from gazescreen.workspace.index import (
     PATIENT_FILE,
     PATIENTS_FOLDER,
     PatientRow,
@@ -22,11 +26,7 @@ from gazescreen.storage.index import (
     read_index,
     update_index,
 )
-from gazescreen.storage.journal import JOURNAL_SUFFIX, journal_path
-from gazescreen.storage.patients import Diagnosis, Patient, Policy
-from gazescreen.storage.recording import SessionBusyError, SessionLock, recover
-from gazescreen.storage.session import ClinicalDetails, Session
-from gazescreen.storage.session_file import SESSION_SUFFIX, read_session, write_session
+from gazescreen.workspace.patients import Diagnosis, Patient, Policy
 
 POLICY_FILE = "workspace.json"
 STATIONS_FOLDER = "stations"

@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from gazescreen.calibration.judgement import Tolerance
 from gazescreen.calibration.validation import Validation
-from gazescreen.storage.session import Presentation, Session
+from gazescreen.session.contents import Presentation, Session
 
 DRIFT_ALLOWANCE_DEG = 0.3
 """Added to the earlier validation's errors when there is no later one."""

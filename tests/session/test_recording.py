@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gazescreen.acquisition.dialogue import Action, Step
-from gazescreen.errors import InputError
-from gazescreen.storage import recording
-from gazescreen.storage.journal import journal_path, read_journal
-from gazescreen.storage.recording import Recording, SessionBusyError, recover
-from gazescreen.storage.session import Session
-from gazescreen.storage.session_file import read_session
+from gazescreen.common.errors import InputError
+from gazescreen.session import recording
+from gazescreen.session.contents import Session
+from gazescreen.session.file import read_session
+from gazescreen.session.journal import journal_path, read_journal
+from gazescreen.session.recording import Recording, SessionBusyError, recover
 from gazescreen.trackers.clock import VirtualClock
 from support.killed_recording import kill_and_recover
 from support.visits import ScriptedOperator, TroubledTracker, conduct, simulate

@@ -6,8 +6,8 @@ from typing import Literal
 
 from pydantic import AwareDatetime, Field, field_validator
 
-from gazescreen.records import Record
-from gazescreen.storage.session import ClinicalDetails, now
+from gazescreen.common.records import Record
+from gazescreen.session.contents import ClinicalDetails, now
 
 Diagnosis = Literal["BD", "MDD", "other"]
 MAX_ID_CHARACTERS = 64

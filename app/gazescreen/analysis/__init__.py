@@ -1,1 +1,0 @@
-"""From a stored session to each slide's fixations."""

@@ -1,0 +1,1 @@
+"""Errors, arrays, files, records and tables, for every other package."""

@@ -1,1 +1,0 @@
-"""Journals, session files and the workspace."""
