@@ -19,7 +19,7 @@ analysis = Analysis(
     ],
     binaries=collect_dynamic_libs("pylsl", search_patterns=["*lsl*.dll", "*lsl*.dylib", "*lsl*.so*"]),
     datas=[each for package in DATA_PACKAGES for each in collect_data_files(package)],
-    excludes=["gazescreen.training", "matplotlib", "numba", "sklearn", "tkinter", "torch"],
+    excludes=["gazescreen.training", "matplotlib", "sklearn", "tkinter", "torch"],
 )
 archive = PYZ(analysis.pure)
 # A windowed program cannot print, so Windows and macOS get a second one for the commands.

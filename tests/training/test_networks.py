@@ -1,4 +1,4 @@
-"""The fast networks against plain PyTorch, with the same weights and dropout masks."""
+"""The networks against literal ones, with the same weights and dropout masks."""
 
 import numpy as np
 import pytest
@@ -7,13 +7,12 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from benchmarks.literal_lrcn import LiteralLRCN, saliency_maps
 from gazescreen.screening.encoders import MAX_FIXATIONS, TOKEN_ENCODERS, pad
-from gazescreen.training.fitting import network_scores
 from gazescreen.training.jobs import one_core
-from gazescreen.training.layers import Adam, Dropout, Packed, gradients_of
-from gazescreen.training.networks import LRCN, RegionLSTM
+from gazescreen.training.layers import Dropout, FinalStateLSTM, adam_for
+from gazescreen.training.networks import LRCN, UNITS, RegionLSTM
 
-LENGTHS = np.array([3, 35, 1, 12, 12, 7, 20, 9])
-LABELS = np.array([0, 0, 1, 1, 1, 1, 1, 1], np.float32)
+LENGTHS = np.array([3, 30, 1, 12, 12, 7, 20, 9])
+LABELS = torch.tensor([0.0, 0, 1, 1, 1, 1, 1, 1])
 
 
 @pytest.fixture(autouse=True)
@@ -27,9 +26,10 @@ class RecordedDropout(Dropout):
         super().__init__(np.random.default_rng(1))
         self.masks = []
 
-    def keep(self, *shape):
-        self.masks.append(super().keep(*shape))
-        return self.masks[-1]
+    def mask(self, *shape):
+        mask = super().mask(*shape)
+        self.masks.append(mask > 0)
+        return mask
 
 
 def random_slides(encoding):
@@ -39,134 +39,91 @@ def random_slides(encoding):
     return pad(encoder.tokens(xy), slide, len(LENGTHS), encoder.vocabulary)
 
 
-def shared_parameters(fast, lstm, head):
-    """Each fast parameter, its literal twin, and whether one is the other's transpose."""
-    torch.nn.init.zeros_(lstm.bias_hh_l0)
+def padded(fixation_mask):
+    """From a row for each real fixation to (slides, `MAX_FIXATIONS`, units)."""
+    mask = torch.zeros(len(LENGTHS), MAX_FIXATIONS, fixation_mask.shape[1], dtype=torch.bool)
+    mask[np.arange(MAX_FIXATIONS) < LENGTHS[:, None]] = fixation_mask
+    return mask
+
+
+def give_weights(network, literal):
+    """Copies them, and pairs each trained parameter with its literal twin."""
+    ours = {name.replace("lstm.layer", "lstm"): each for name, each in network.named_parameters()}
+    literal.load_state_dict(ours)
     return [
-        (fast.lstm.project.weight, lstm.weight_ih_l0, False),
-        (fast.lstm.project.bias, lstm.bias_ih_l0, False),
-        (fast.lstm.recurrent, lstm.weight_hh_l0, True),
-        (fast.head.weight, head.weight, False),
-        (fast.head.bias, head.bias, False),
+        (each, literal.get_parameter(name)) for name, each in ours.items() if each.requires_grad
     ]
 
 
-def copy_weights(pairs):
-    with torch.no_grad():
-        for fast, literal, transposed in pairs:
-            literal.copy_(fast.t() if transposed else fast)
-
-
-def assert_same_outputs(fast_scores, literal_scores):
-    torch.testing.assert_close(fast_scores, literal_scores, atol=1e-5, rtol=1e-4)
-
-
-def loss_of(scores):
-    return binary_cross_entropy_with_logits(scores, torch.from_numpy(LABELS))
-
-
-def assert_same_gradients(network, gradients, literal_scores, pairs, tolerance):
-    loss_of(literal_scores).backward()
-    found = dict(zip(network.parameters(), gradients, strict=True))
-    assert len(pairs) == len(found)
-    for fast, literal, transposed in pairs:
-        expected = literal.grad.t() if transposed else literal.grad
-        assert expected.norm() > 0
-        assert (torch.from_numpy(found[fast]) - expected).norm() < tolerance * expected.norm()
+def assert_same_outputs_and_gradients(scores, literal_scores, twins, tolerance):
+    torch.testing.assert_close(scores, literal_scores, atol=1e-5, rtol=1e-4)
+    for each in (scores, literal_scores):
+        binary_cross_entropy_with_logits(each, LABELS).backward()
+    for ours, literal in twins:
+        assert (ours.grad - literal.grad).norm() < tolerance * literal.grad.norm()
 
 
 @pytest.mark.parametrize("convolutions", [1, 2, 3])
 @pytest.mark.parametrize("with_dropout", [False, True])
 def test_lrcn_matches_the_literal_one(convolutions, with_dropout):
     torch.manual_seed(convolutions)
-    fast, literal = LRCN(convolutions), LiteralLRCN(convolutions).eval()
-    for layer in fast.convolutions:
+    network, literal = LRCN(convolutions), LiteralLRCN(convolutions).eval()
+    for layer in network.convolutions:
         torch.nn.init.uniform_(layer.bias, -0.03, 0.02)  # both blank and active backgrounds
-    pairs = shared_parameters(fast, literal.lstm, literal.head)
-    pairs += [
-        (fast.maxout_weights, literal.maxout.weight, True),
-        (fast.maxout_bias, literal.maxout.bias, False),
-    ]
-    for name in ("convolutions", "dense"):
-        twins = (getattr(each, name).parameters() for each in (fast, literal))
-        pairs += [(*pair, False) for pair in zip(*twins, strict=True)]
-    copy_weights(pairs)
+    twins = give_weights(network, literal)
+    slides, dropout = random_slides("saliency"), RecordedDropout() if with_dropout else None
 
-    slides = random_slides("saliency")
-    batch, dropout, masks = Packed.of(slides), RecordedDropout(), None
-    if with_dropout:
-        scores = fast.dropped_scores(batch, dropout)
-        gradients = fast.gradients(batch, LABELS, RecordedDropout())
-        step = np.repeat(np.arange(len(batch.step_sizes)), batch.step_sizes)
-        masks = [torch.zeros(len(LENGTHS), MAX_FIXATIONS, m.shape[1]) for m in dropout.masks[:3]]
-        for mask, drawn in zip(masks, dropout.masks, strict=False):
-            mask[batch.sequence, step] = torch.from_numpy(drawn).float()
-        masks.append(torch.from_numpy(dropout.masks[3])[:, None])
-    else:
-        scores = fast(batch)
-        gradients = gradients_of(loss_of(scores), fast)
+    scores = network(slides, dropout)
+    masks = [*map(padded, dropout.masks[:3]), dropout.masks[3]] if with_dropout else None
     expected = literal(saliency_maps(slides), slides.lengths, masks)
-    assert_same_outputs(scores, expected)
     # Rounding can put one ReLU, or one maxout's choice, on the other side of zero.
-    assert_same_gradients(fast, gradients, expected, pairs, 5e-3)
+    assert_same_outputs_and_gradients(scores, expected, twins, 5e-3)
 
 
-def test_region_lstm_matches_pytorchs():
+@pytest.mark.parametrize("with_dropout", [False, True])
+def test_region_lstm_matches_one_that_reads_each_slide_alone(with_dropout):
     torch.manual_seed(0)
-    fast = RegionLSTM(8)
-    embedding = torch.nn.Parameter(torch.empty(8, 128))
-    lstm, head = torch.nn.LSTM(128, 128, batch_first=True), torch.nn.Linear(128, 2)
-    pairs = [*shared_parameters(fast, lstm, head), (fast.embedding, embedding, False)]
-    copy_weights(pairs)
-    slides, dropout = random_slides("semantic8"), RecordedDropout()
+    network, literal = RegionLSTM(8), torch.nn.Module()
+    literal.embedding = torch.nn.Parameter(torch.empty(8, UNITS))
+    literal.lstm, literal.head = torch.nn.LSTM(UNITS, UNITS), torch.nn.Linear(UNITS, 2)
+    twins = give_weights(network, literal)
+    slides, dropout = random_slides("semantic8"), RecordedDropout() if with_dropout else None
 
-    def literal(mask):
-        states, _ = lstm(embedding[slides.steps.clip(max=7)] * mask)
-        logits = head(states[np.arange(len(LENGTHS)), LENGTHS - 1])
-        return logits[:, 1] - logits[:, 0]
-
-    assert_same_outputs(fast(Packed.of(slides)), literal(1))
-    gradients = fast.gradients(Packed.of(slides), LABELS, dropout)
-    expected = literal(2 * torch.from_numpy(dropout.masks[0])[:, None])
-    assert_same_gradients(fast, gradients, expected, pairs, 1e-3)
+    scores = network(slides, dropout)
+    masks = 2 * dropout.masks[0] if with_dropout else torch.ones(len(LENGTHS))
+    states = [
+        literal.lstm(literal.embedding[tokens[:length]] * mask)[0][-1]
+        for tokens, length, mask in zip(*slides, masks, strict=True)
+    ]
+    expected = literal.head(torch.stack(states)).diff()[:, 0]
+    assert_same_outputs_and_gradients(scores, expected, twins, 1e-4)
 
 
-def test_scoring_gives_the_same_without_keeping_gradients():
-    network, batch = LRCN(3), Packed.of(random_slides("saliency").take(np.arange(100) % 8))
-    with torch.no_grad():
-        scores = network(batch)
-    torch.testing.assert_close(scores, network(batch))
+def test_dropout_keeps_half_of_the_units_and_their_mean():
+    dropout = Dropout(np.random.default_rng(0))
+    first, second = (dropout(torch.ones(101, 99)) for _ in range(2))
+    assert first.unique().tolist() == [0, 2]
+    assert first.mean() == pytest.approx(1, abs=0.03)
+    assert (first == second).float().mean() == pytest.approx(0.5, abs=0.03)
 
 
-def test_scores_for_use_are_not_rounded():
+def test_the_lstm_learns_one_bias_and_starts_by_remembering():
     torch.manual_seed(0)
-    network, slides = RegionLSTM(8), random_slides("semantic8")
-    lstm, head = torch.nn.LSTM(128, 128, batch_first=True), torch.nn.Linear(128, 2)
-    with torch.no_grad():
-        network.embedding *= 50  # as large as after training
-        copy_weights(shared_parameters(network, lstm, head))
-        states, _ = lstm(network.embedding[slides.steps.clip(max=7)])
-        expected = head(states[np.arange(len(LENGTHS)), LENGTHS - 1]).diff()[:, 0]
-        assert (network(Packed.of(slides)) - expected).abs().max() > 2e-6
-    np.testing.assert_allclose(network_scores(network, slides), expected, rtol=0, atol=2e-6)
-
-
-def test_adam_matches_pytorchs():
-    ours, theirs = torch.nn.Linear(5, 1), torch.nn.Linear(5, 1)
-    theirs.load_state_dict(ours.state_dict())
-    adam, reference = Adam(ours, 0.01), torch.optim.Adam(theirs.parameters(), 0.01, eps=1e-7)
-    inputs = torch.linspace(-1, 2, 20).view(4, 5)
-    for _ in range(20):
-        adam.step(gradients_of(ours(inputs).square().sum(), ours))
-        reference.zero_grad()
-        theirs(inputs).square().sum().backward()
-        reference.step()
-    torch.testing.assert_close(ours.weight, theirs.weight)
+    lstm = FinalStateLSTM(3, 2)
+    before = lstm.arrays()[2].copy()
+    assert before.tolist() == [0, 0, 1, 1, 0, 0, 0, 0]
+    lstm(torch.randn(1, 4, 3), np.array([4])).sum().backward()
+    adam_for(lstm, 0.01).step()
+    biases = (lstm.layer.bias_ih_l0 + lstm.layer.bias_hh_l0).detach().numpy()
+    np.testing.assert_array_equal(biases, lstm.arrays()[2])
+    # Adam's first step is as long as its learning rate.
+    np.testing.assert_allclose(abs(biases - before), 0.01, rtol=0.01)
 
 
 def test_a_batch_of_slides_with_no_fixation_on_the_grid_trains_nothing_but_the_head():
-    network = RegionLSTM(9)
-    batch = Packed.of(pad(np.zeros(0, int), np.zeros(0, int), 2, 9))
-    *others, head_bias = network.gradients(batch, np.ones(2, np.float32), RecordedDropout())
+    network, slides = RegionLSTM(9), pad(np.zeros(0, int), np.zeros(0, int), 2, 9)
+    torch.nn.init.ones_(network.lstm.layer.bias_ih_l0)  # or padding would leave the state at zero
+    binary_cross_entropy_with_logits(network(slides, RecordedDropout()), torch.ones(2)).backward()
+    *others, head_bias = (each.grad for each in network.parameters() if each.requires_grad)
     assert not any(each.any() for each in others)
     assert head_bias.tolist() == [0.5, -0.5]

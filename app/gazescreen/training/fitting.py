@@ -8,17 +8,15 @@ import numpy as np
 import torch
 from torch import nn
 
-from gazescreen.common.arrays import Floats, Ints
+from gazescreen.common.arrays import Floats, Ints, Singles
 from gazescreen.screening.encoders import Sequences
-from gazescreen.training.layers import Packed
 from gazescreen.training.onnx_graph import Member
-from gazescreen.training.products import Singles
 from gazescreen.training.slides import EncodedCohort
 
 Weights = dict[str, Singles]
 _Network = TypeVar("_Network", bound=nn.Module)
 
-FIT_FORMAT_VERSION = 1
+FIT_FORMAT_VERSION = 2
 """Raise this when a change to training makes stored fits stale."""
 SCORING_BATCH_SLIDES = 400
 
@@ -72,5 +70,5 @@ def network_scores(network: nn.Module, slides: Sequences) -> Floats:
     batches = in_batches(np.arange(len(slides.lengths)), SCORING_BATCH_SLIDES)
     network.eval()
     with torch.no_grad():
-        scores = torch.cat([network(Packed.of(slides.take(batch))) for batch in batches])
+        scores = torch.cat([network(slides.take(batch)) for batch in batches])
     return scores.numpy().astype(np.float64)

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
+from gazescreen.common.arrays import Singles
 from gazescreen.screening.cards import SETTINGS_KEY, ModelSettings
 from gazescreen.screening.encoders import MAX_FIXATIONS
 from gazescreen.screening.gaze_features import FEATURES
-from gazescreen.training.products import Singles
 
 _OPSET, _IR_VERSION = 17, 8
 _ONNX_GATE_ORDER = [0, 3, 1, 2]

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from gazescreen.common.arrays import Floats, Ints
 from gazescreen.screening.encoders import TOKEN_ENCODERS, Sequences
 from gazescreen.training.fitting import (
-    SCORING_BATCH_SLIDES,
     Fit,
     Weights,
     in_batches,
@@ -17,10 +17,9 @@ from gazescreen.training.fitting import (
     restored,
     weights_of,
 )
-from gazescreen.training.layers import Adam, Dropout, Packed
+from gazescreen.training.layers import Dropout, adam_for
 from gazescreen.training.networks import LRCN, RegionLSTM, TokenNetwork
 from gazescreen.training.onnx_graph import Member
-from gazescreen.training.products import Singles
 
 BATCH_SLIDES = 40
 PATIENCE_EPOCHS = 30
@@ -67,26 +66,23 @@ class Epochs:
         self, network: TokenNetwork, learning_rate: float, fit: Fit, random: np.random.Generator
     ) -> None:
         self._network, self._random, self._sequences = network, random, fit.data.sequences
-        self._adam, self._dropout = Adam(network, learning_rate), Dropout(random)
-        self._labels = fit.data.is_positive[fit.data.owner].astype(np.float32)
+        self._adam, self._dropout = adam_for(network, learning_rate), Dropout(random)
+        self._labels = torch.from_numpy(fit.data.is_positive[fit.data.owner]).float()
         self._training = fit.data.slides_of(fit.training)
-        validation = in_batches(fit.data.slides_of(fit.validation), SCORING_BATCH_SLIDES)
-        self._validation = [self._batch(slides) for slides in validation]
-
-    def _batch(self, slides: Ints) -> tuple[Packed, Singles]:
-        return Packed.of(self._sequences.take(slides)), self._labels[slides]
+        self._validation = fit.data.slides_of(fit.validation)
 
     def run_one(self) -> float:
-        """Train on every slide once, and give the summed validation loss."""
+        """Train on every slide once, and give the mean validation loss."""
         for slides in in_batches(self._random.permutation(self._training), BATCH_SLIDES):
-            self._adam.step(self._network.gradients(*self._batch(slides), self._dropout))
-        with torch.no_grad():
-            return sum(
-                binary_cross_entropy_with_logits(
-                    self._network(batch), torch.from_numpy(labels), reduction="sum"
-                ).item()
-                for batch, labels in self._validation
-            )
+            self._adam.zero_grad()
+            scores = self._network(self._sequences.take(slides), self._dropout)
+            torch.autograd.backward(self._loss(scores, slides))
+            self._adam.step()
+        scores = network_scores(self._network, self._sequences.take(self._validation))
+        return self._loss(torch.from_numpy(scores).float(), self._validation).item()
+
+    def _loss(self, scores: Tensor, slides: Ints) -> Tensor:
+        return binary_cross_entropy_with_logits(scores, self._labels[slides])
 
 
 @dataclass(frozen=True)

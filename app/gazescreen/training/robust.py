@@ -12,7 +12,7 @@ from gazescreen.screening.encoders import MAX_FIXATIONS, Sequences
 from gazescreen.screening.gaze_features import FEATURES, FIRST_SPATIAL, dither_ms, to_common_grain
 from gazescreen.screening.likelihood import ScoreDistribution
 from gazescreen.training.fitting import Fit, Recipe, Weights, network_scores, restored, weights_of
-from gazescreen.training.layers import Adam, Dropout, Packed, RaggedLSTM, gradients_of, scaled
+from gazescreen.training.layers import Dropout, FinalStateLSTM, adam_for
 from gazescreen.training.onnx_graph import Member
 from gazescreen.training.slides import EncodedCohort
 
@@ -31,13 +31,13 @@ class FeatureLSTM(nn.Module):
     def __init__(self, features: int) -> None:
         super().__init__()
         self.features = features
-        self.lstm = RaggedLSTM(features, UNITS)
+        self.lstm = FinalStateLSTM(features, UNITS)
         self.head = nn.Linear(UNITS, 1)
 
-    def forward(self, batch: Packed, dropout: Dropout | None = None) -> Tensor:
-        state = self.lstm(torch.from_numpy(batch.values[:, : self.features]), batch)
+    def forward(self, slides: Sequences, dropout: Dropout | None = None) -> Tensor:
+        state = self.lstm(torch.from_numpy(slides.steps[..., : self.features]), slides.lengths)
         if dropout is not None:
-            state = state * scaled(dropout.keep(*state.shape))
+            state = dropout(state)
         scores: Tensor = self.head(state)[:, 0]
         return scores
 
@@ -51,15 +51,17 @@ class RobustRecipe:
 
     def train(self, fit: Fit, random: np.random.Generator) -> Weights:
         data, network = fit.data, FeatureLSTM(self.features)
-        adam, dropout = Adam(network, LEARNING_RATE), Dropout(random)
+        adam, dropout = adam_for(network, LEARNING_RATE), Dropout(random)
         batch_slides = 2 * SUBJECTS_PER_GROUP * SLIDES_PER_SUBJECT
         steps = max(MIN_STEPS, EPOCHS * len(data.slides_of(fit.training)) // batch_slides)
         labels = torch.tensor([0.0, 1.0]).repeat_interleave(SUBJECTS_PER_GROUP)
         for step, slides in enumerate(_draw_batches(data, fit.training, steps, random)):
-            scores = network(Packed.of(_disturbed(data.sequences.take(slides), random)), dropout)
+            scores = network(_disturbed(data.sequences.take(slides), random), dropout)
             pooled = scores.view(-1, SLIDES_PER_SUBJECT).mean(dim=1)
-            adam.rate = LEARNING_RATE * (1 - step / steps)
-            adam.step(gradients_of(binary_cross_entropy_with_logits(pooled, labels), network))
+            adam.param_groups[0]["lr"] = LEARNING_RATE * (1 - step / steps)
+            adam.zero_grad()
+            torch.autograd.backward(binary_cross_entropy_with_logits(pooled, labels))
+            adam.step()
 
         # Members are averaged and calibrated together, so each is put on one scale.
         weights = weights_of(network)
