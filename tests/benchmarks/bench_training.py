@@ -1,25 +1,29 @@
-"""Training on two cores, beside the literal LRCN and the authors' stated speed."""
+"""Training, beside the literal LRCN and the authors' stated speed.
 
-import tempfile
+Each is timed in CPU seconds on one thread, as a fit runs, so that other programs matter little.
+"""
+
 import time
-from pathlib import Path
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 
-import joblib
 import numpy as np
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from benchmarks.harness import Row, data_folder
+from benchmarks.harness import Row, data_folder, memory_mb
 from benchmarks.literal_lrcn import LiteralLRCN, saliency_maps
 from gazescreen.cohorts.study import read_study
 from gazescreen.training.fitting import in_batches
-from gazescreen.training.jobs import FitStore, one_core
+from gazescreen.training.jobs import one_core
+from gazescreen.training.layers import adam_for
 from gazescreen.training.paper import BATCH_SLIDES, PATIENCE_EPOCHS, Epochs
 from gazescreen.training.slides import outer_splits
 from gazescreen.training.trainers import trainer_for
 
-CORES = 2
-REGION_FITS = 12
+REGION_FITS = 6
+AUTHORS_FITS_PER_CORE_MINUTE = 2
+"""Their code took 15 s a fit on two cores."""
 
 
 def run():
@@ -27,20 +31,18 @@ def run():
         return []
     study = read_study(data_folder() / "study/vsb_data.csv")
     lrcn, regions = (_fits(name, study) for name in ("lrcn", "lstm-semantic8"))
-    literal_per_s = 1 / _literal_epoch_s(lrcn[0])
-    in_workers = joblib.Parallel(CORES)
-    in_workers(joblib.delayed(_run_epochs)(fit, 1) for fit in (lrcn[0], regions[0]) * CORES)
-    start = time.perf_counter()
-    peaks_mb = in_workers(joblib.delayed(_run_epochs)(fit, PATIENCE_EPOCHS) for fit in lrcn[:CORES])
-    epochs_per_s = CORES * PATIENCE_EPOCHS / (time.perf_counter() - start)
-    with tempfile.TemporaryDirectory() as folder:
-        start = time.perf_counter()
-        FitStore(Path(folder), CORES).complete(regions[:REGION_FITS], "region LSTM")
-        fits_per_minute = 60 * REGION_FITS / (time.perf_counter() - start)
+    with one_core():
+        literal_s = _literal_epoch_s(lrcn[0])
+    # A fresh process, so that its peak memory is not the literal network's.
+    with ProcessPoolExecutor(1, get_context("spawn")) as worker:
+        epoch_s = worker.submit(_epoch_s, lrcn[0]).result()
+        fit_s = np.mean(list(worker.map(_fit_s, regions[:REGION_FITS])))
+        peak_mb = worker.submit(memory_mb, "VmHWM").result()
+    authors = "the authors' stated speed", AUTHORS_FITS_PER_CORE_MINUTE
     return [
-        Row("LRCN training", epochs_per_s, "epochs/s", "literal PyTorch", literal_per_s),
-        Row("Region LSTM training", fits_per_minute, "fits/min", "the authors' stated speed", 4),
-        Row("A training worker's peak memory", max(peaks_mb), "MB"),
+        Row("LRCN training, one core", 1 / epoch_s, "epochs/s", "literal PyTorch", 1 / literal_s),
+        Row("Region LSTM training, one core", 60 / fit_s, "fits/min", *authors),
+        Row("A training worker's peak memory", peak_mb, "MB"),
     ]
 
 
@@ -54,29 +56,29 @@ def _fits(name, study):
     ]
 
 
-def _run_epochs(fit, count):
-    """Returns the worker's peak memory in MB."""
+def _epoch_s(fit):
     with one_core():
         epochs = Epochs(fit.recipe.network(), 0.001, fit, np.random.default_rng(0))
-        for _ in range(count):
+        epochs.run_one()
+        start = time.process_time()
+        for _ in range(PATIENCE_EPOCHS):
             epochs.run_one()
-    return own_peak_mb()
+        return (time.process_time() - start) / PATIENCE_EPOCHS
 
 
-def own_peak_mb():
-    """Linux's own figure, since `getrusage` also counts the parent that a process forked from."""
-    status = Path("/proc/self/status").read_text()
-    return int(status.split("VmHWM:")[1].split()[0]) / 1000
+def _fit_s(fit):
+    with one_core():
+        start = time.process_time()
+        fit.run()
+        return time.process_time() - start
 
 
 def _literal_epoch_s(fit):
     """Training and validation, as in `Epochs`. The maps are drawn beforehand."""
-    torch.set_num_threads(CORES)
-    torch.set_flush_denormal(True)
     data, network = fit.data, LiteralLRCN()
     maps, lengths = saliency_maps(data.sequences), data.sequences.lengths
     labels = torch.from_numpy(data.is_positive[data.owner]).float()
-    adam = torch.optim.Adam(network.parameters(), 0.001)
+    adam = adam_for(network, 0.001)
 
     def loss(slides):
         return binary_cross_entropy_with_logits(
@@ -84,7 +86,7 @@ def _literal_epoch_s(fit):
         )
 
     loss(np.arange(BATCH_SLIDES)).backward()
-    start = time.perf_counter()
+    start = time.process_time()
     for slides in in_batches(data.slides_of(fit.training), BATCH_SLIDES):
         adam.zero_grad()
         loss(slides).backward()
@@ -93,6 +95,4 @@ def _literal_epoch_s(fit):
     with torch.no_grad():
         for slides in in_batches(data.slides_of(fit.validation), BATCH_SLIDES):
             loss(slides)
-    seconds = time.perf_counter() - start
-    torch.set_flush_denormal(False)
-    return seconds
+    return time.process_time() - start
