@@ -7,7 +7,7 @@ from gazescreen.cohorts import read_cohort
 from gazescreen.cohorts.cohort import Cohort, Subject
 from gazescreen.common.errors import InputError
 from gazescreen.screening.inference import load_model
-from gazescreen.training import paper, robust
+from gazescreen.training import candidates, paper
 from gazescreen.training.evaluation import cross_validate, relabelled
 from gazescreen.training.fitting import Fit
 from gazescreen.training.jobs import FitStore, one_core
@@ -21,7 +21,7 @@ from support.cohorts import scanpaths, table_text
 @pytest.fixture(autouse=True)
 def _short_fits(monkeypatch):
     monkeypatch.setattr(paper, "MAX_EPOCHS", 4)
-    monkeypatch.setattr(robust, "MIN_STEPS", 15)
+    monkeypatch.setattr(candidates, "MIN_STEPS", 15)
     with one_core():
         yield
 
@@ -95,10 +95,10 @@ def test_the_simplest_candidate_wins_unless_clearly_beaten():
     random, is_positive = np.random.default_rng(0), np.arange(52) < 5
     noise, other = random.normal(size=(2, 52))
     assert (
-        robust.choose([noise + is_positive, noise + 0.3 * other + 1.1 * is_positive], is_positive)
+        candidates.choose([noise + is_positive, noise + 0.3 * other + 1.1 * is_positive], is_positive)
         == 0
     )
-    assert robust.choose([noise + is_positive, noise + 3 * is_positive], is_positive) == 1
+    assert candidates.choose([noise + is_positive, noise + 3 * is_positive], is_positive) == 1
 
 
 def test_default_refuses_groups_that_share_no_site(tmp_path, store):

@@ -22,7 +22,7 @@ from gazescreen.training.fitting import Fit, Recipe
 from gazescreen.training.jobs import FitStore
 from gazescreen.training.onnx_graph import to_onnx
 from gazescreen.training.paper import LogisticRecipe, PaperRecipe
-from gazescreen.training.robust import CANDIDATES, DURATION_BASELINE, Candidate, choose
+from gazescreen.training.candidates import CANDIDATES, DURATION_BASELINE, Candidate, choose
 from gazescreen.training.slides import EncodedCohort, inner_splits
 from gazescreen.training.statistics import best_threshold
 
