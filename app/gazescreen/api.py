@@ -7,7 +7,7 @@ from gazescreen.common.errors import InputError
 from gazescreen.gaze.fixations import Fixations, Segmentation
 from gazescreen.session.contents import Result, Session
 from gazescreen.session.file import read_session
-from gazescreen.session.slide_gaze import analyse
+from gazescreen.session.slide_gaze import SessionGaze
 from gazescreen.workspace.results import assess_file, hides_results, publish
 
 __all__ = [
@@ -32,7 +32,7 @@ def open_session(path: str | PathLike[str]) -> Session:
 
 def segment(session: Session, segmentation: Segmentation | None = None) -> Fixations:
     """The whole recording's fixations, before they are brought to the study's grain."""
-    return analyse(session, segmentation).fixations
+    return SessionGaze(session, segmentation).whole.fixations
 
 
 def score(

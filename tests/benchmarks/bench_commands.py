@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.harness import Row, best_seconds, data_folder
 from gazescreen import api
 from gazescreen.session.recording import Recording
-from gazescreen.session.slide_gaze import analyse
+from gazescreen.session.slide_gaze import SessionGaze
 from support.visits import simulate
 
 
@@ -27,7 +27,7 @@ def seconds(*arguments, before=lambda: None, repeats=3):
 def at_size(folder, rate_hz):
     path, table, out = folder / f"{rate_hz}.h5", folder / "gaze.csv", folder / f"out{rate_hz}"
     session = simulate(path, seed=7, rate_hz=rate_hz).session
-    gaze = analyse(session)
+    gaze = SessionGaze(session)
     np.savetxt(
         table,
         np.c_[1000 * gaze.time_s, gaze.gaze_deg],

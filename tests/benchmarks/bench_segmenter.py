@@ -12,7 +12,7 @@ from benchmarks.harness import Row, best_seconds, data_folder
 from gazescreen.exchange.gaze_table import segment_table
 from gazescreen.gaze.fixations import Segmentation
 from gazescreen.gaze.segmentation import segment
-from gazescreen.session.slide_gaze import analyse
+from gazescreen.session.slide_gaze import SessionGaze
 from support.visits import simulate
 
 SLIDES_S = 525
@@ -20,7 +20,7 @@ CODED_SETS = ("lund_30hz", "lund_noisy_30hz", "hooge_30hz", "lund_native")
 
 
 def slide_gaze(rate_hz):
-    gaze = analyse(simulate(seed=5, rate_hz=rate_hz).session)
+    gaze = SessionGaze(simulate(seed=5, rate_hz=rate_hz).session)
     first = np.searchsorted(gaze.time_s, gaze.slides[0].presentation.onset_s)
     return gaze.gaze_deg[first : first + SLIDES_S * rate_hz]
 

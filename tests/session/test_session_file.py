@@ -102,7 +102,9 @@ def test_other_and_newer_files_are_refused(session_copy):
 
 def test_everything_stored_in_format_1_still_opens(tmp_path):
     """The archive was written by release 0.1.0. It is never made again."""
-    workspace = restore(Path(__file__).with_name("workspace_format_1.zip"), tmp_path / "old")
+    workspace = restore(
+        Path(__file__).parents[1] / "stored/workspace_format_1.zip", tmp_path / "old"
+    )
     recovered, problems = workspace.tidy()
     (patient,) = workspace.listing()
     assert (len(recovered), problems, patient.id, patient.diagnosis) == (1, [], "P-1", "BD")

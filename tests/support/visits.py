@@ -11,7 +11,8 @@ from gazescreen.protocol.stimuli import Crop
 from gazescreen.session.contents import new_session_id
 from gazescreen.session.file import read_session
 from gazescreen.trackers.clock import VirtualClock
-from gazescreen.trackers.simulated import Imperfections, SimulatedTracker
+from gazescreen.trackers.imperfections import Imperfections
+from gazescreen.trackers.simulated import SimulatedTracker
 from gazescreen.trackers.tracker import TrackerError
 from gazescreen.trackers.viewers import load_profile
 

@@ -21,7 +21,7 @@ from support.cohorts import scanpaths, table_text
 @pytest.fixture(autouse=True)
 def _short_fits(monkeypatch):
     monkeypatch.setattr(paper, "MAX_EPOCHS", 4)
-    monkeypatch.setattr(candidates, "MIN_STEPS", 15)
+    monkeypatch.setattr(candidates, "STEPS", 30)
     with one_core():
         yield
 
@@ -95,7 +95,9 @@ def test_the_simplest_candidate_wins_unless_clearly_beaten():
     random, is_positive = np.random.default_rng(0), np.arange(52) < 5
     noise, other = random.normal(size=(2, 52))
     assert (
-        candidates.choose([noise + is_positive, noise + 0.3 * other + 1.1 * is_positive], is_positive)
+        candidates.choose(
+            [noise + is_positive, noise + 0.3 * other + 1.1 * is_positive], is_positive
+        )
         == 0
     )
     assert candidates.choose([noise + is_positive, noise + 3 * is_positive], is_positive) == 1

@@ -181,7 +181,7 @@ def test_a_dropped_file_is_imported_once_its_geometry_is_given(user, workspace, 
             assert box.isVisible()
             box.setValue(value)
     user.click("Import")
-    assert len(user.page.panes[0].timeline.gaze.fixations) == 5
+    assert len(user.page.panes[0].timeline.gaze.whole.fixations) == 5
     assert user.reads("No probability")
     assert read_session(*workspace.session_paths()).header.patient_id == "P-1"
 

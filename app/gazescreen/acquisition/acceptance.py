@@ -53,7 +53,6 @@ def _tracking(rig: Rig) -> tuple[Check, Check]:
         raw,
         "before",
         header.screen,
-        header.tracker.rate_hz,
     ).mean_error_deg
     follows = raw_error_deg is not None and raw_error_deg <= MAX_RAW_ERROR_DEG
     detail = (

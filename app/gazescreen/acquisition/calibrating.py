@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from gazescreen.acquisition.dialogue import Action, Command, Outcome, Prompt, Step
 from gazescreen.acquisition.rig import Ended, Interruption, Rig
 from gazescreen.acquisition.targets import TargetGuide, validate, view_targets
-from gazescreen.calibration.attempts import Attempt, EyeChoice, TargetView, fit_corrections
+from gazescreen.calibration.attempts import Attempt, EyeChoice, TargetView
+from gazescreen.calibration.fitting import fit_corrections
 from gazescreen.calibration.judgement import AIM, Tolerance, likely_cause
 from gazescreen.calibration.targets import calibration_targets
 from gazescreen.calibration.validation import Validation

@@ -79,7 +79,7 @@ def run_visit(rig: Rig, plan: Plan) -> Assessment:
     model = load_screening_model(plan.policy.model)
     return Visit(
         rig,
-        tolerance_of(model),
+        tolerance_of(model.settings),
         plan.instructions,
         lambda session: assess(session, model, prevalence=plan.policy.prevalence),
     ).run()

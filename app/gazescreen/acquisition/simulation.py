@@ -8,7 +8,8 @@ from gazescreen.protocol.screen import STUDY_SCREEN, Screen
 from gazescreen.protocol.stimuli import practice_stimuli
 from gazescreen.screening.assessment import Assessment
 from gazescreen.trackers.clock import Clock
-from gazescreen.trackers.simulated import PLAYBACK_IMPERFECTIONS, Imperfections, SimulatedTracker
+from gazescreen.trackers.imperfections import PLAYBACK_IMPERFECTIONS, Imperfections
+from gazescreen.trackers.simulated import SimulatedTracker
 from gazescreen.trackers.viewers import Playback, Viewer
 
 

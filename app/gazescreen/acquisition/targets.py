@@ -53,8 +53,8 @@ def validate(rig: Rig, attempt: Attempt, purpose: Purpose, *, short: bool) -> Va
         views = view_targets(rig, validation_targets(load_protocol().layout, short=short))
     finally:
         rig.show(Message())
-    validation = measure_validation(
-        rig.session.samples, views, attempt, purpose, header.screen, header.tracker.rate_hz
-    )
+    validation = measure_validation(rig.session.samples, views, attempt, purpose, header.screen)
+    if header.origin == "mouse":
+        validation = validation.changed(signal=None)
     rig.recording.add(validation)
     return validation

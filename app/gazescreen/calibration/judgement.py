@@ -4,15 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gazescreen.calibration.validation import Source, Validation
+from gazescreen.calibration.validation import Validation
+from gazescreen.gaze.samples import Eye
+from gazescreen.gaze.signal import ORDINARY_LIMITS, Flaw, SignalLimits, signal_flaw
 
-NOISY_RMS_DEG = 0.8
 GAIN_ERROR = 0.04
 
 
 class Tolerance(NamedTuple):
     mean_error_deg: float
     face_bias_deg: float
+    signal: SignalLimits = ORDINARY_LIMITS
 
     def admits(self, validation: Validation, allowance_deg: float = 0.0) -> bool:
         error_deg, bias_deg = validation.mean_error_deg, validation.face_bias_deg
@@ -21,10 +23,20 @@ class Tolerance(NamedTuple):
             and bias_deg is not None
             and error_deg + allowance_deg <= self.mean_error_deg
             and bias_deg + allowance_deg <= self.face_bias_deg
+            and self.flaw_in(validation) is None
         )
 
+    def flaw_in(self, validation: Validation) -> Flaw | None:
+        """Precision decides whether slides may start. Afterwards each slide has its own."""
+        if validation.signal is None or validation.purpose == "after":
+            return None
+        return signal_flaw(validation.signal, self.signal)
+
     def __str__(self) -> str:
-        return f"mean error {self.mean_error_deg:.1f}°, worst face {self.face_bias_deg:.1f}°"
+        return (
+            f"mean error {self.mean_error_deg:.1f}°, at most {self.face_bias_deg:.1f}° on a face, "
+            f"noise {self.signal.max_noise_deg:.2f}°"
+        )
 
 
 AIM = Tolerance(mean_error_deg=1.0, face_bias_deg=0.5)
@@ -34,7 +46,9 @@ def summarise(validation: Validation) -> str:
     error_deg, bias_deg = validation.mean_error_deg, validation.face_bias_deg
     if error_deg is None or bias_deg is None:
         return "gaze was not seen on every target"
-    return f"mean error {error_deg:.2f}°, worst face {bias_deg:.2f}°"
+    noise_deg = validation.signal.noise_deg if validation.signal else None
+    noise = "" if noise_deg is None else f", noise {noise_deg:.2f}°"
+    return f"mean error {error_deg:.2f}°, at most {bias_deg:.2f}° on a face{noise}"
 
 
 def likely_cause(validation: Validation) -> str:
@@ -48,6 +62,9 @@ def likely_cause(validation: Validation) -> str:
             f"Gaze was lost on {len(errors) - len(known_deg)} of {len(errors)} targets. "
             "Check for eyelids, glasses frames or reflections."
         )
+    # Noise scatters the errors, and any pattern below could then be chance.
+    if flaw := AIM.flaw_in(validation):
+        return str(flaw)
     left_deg, right_deg = _mean_error_deg(validation, "left"), _mean_error_deg(validation, "right")
     if left_deg and right_deg and abs(left_deg - right_deg) > max(0.7, min(left_deg, right_deg)):
         better = "left" if left_deg < right_deg else "right"
@@ -68,14 +85,11 @@ def likely_cause(validation: Validation) -> str:
             "Gaze is stretched or squeezed. Check the viewing distance, and that the tracker "
             "follows the patient's monitor; then calibrate again."
         )
-    noise_deg = [each.combined.rms_s2s_deg or 0 for each in validation.targets if each.combined]
-    if np.median(noise_deg) > NOISY_RMS_DEG:
-        return "Gaze is noisy. Shade the tracker from sunlight, and clean any glasses."
     return (
         "The errors follow no pattern. Ask the patient to watch each dot's centre, and recalibrate."
     )
 
 
-def _mean_error_deg(validation: Validation, source: Source) -> float | None:
+def _mean_error_deg(validation: Validation, source: Eye) -> float | None:
     _, biases_deg = validation.biases_deg(source)
     return float(np.hypot(*biases_deg.T).mean()) if len(biases_deg) else None

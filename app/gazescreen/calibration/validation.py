@@ -6,15 +6,16 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from gazescreen.calibration.attempts import Attempt, TargetView, eyes_in_degrees
+from gazescreen.calibration.attempts import Attempt, TargetView
+from gazescreen.calibration.judged_gaze import judge_gaze
+from gazescreen.common.arrays import Floats
 from gazescreen.common.records import Record
-from gazescreen.gaze.combine import combine_eyes
 from gazescreen.gaze.quality import TargetQuality, target_quality
-from gazescreen.gaze.samples import Samples, between
+from gazescreen.gaze.samples import Eye, Samples, between, sample_interval, time_slice
+from gazescreen.gaze.signal import Signal, measure_signal
 from gazescreen.protocol.screen import Screen
 
 Purpose = Literal["before", "after"]
-Source = Literal["left", "right", "combined"]
 MAX_TARGET_LOSS = 0.7
 
 
@@ -23,7 +24,7 @@ class TargetResult(TargetView):
     right: TargetQuality | None
     combined: TargetQuality | None
 
-    def quality(self, source: Source) -> TargetQuality | None:
+    def quality(self, source: Eye) -> TargetQuality | None:
         return {"left": self.left, "right": self.right, "combined": self.combined}[source]
 
     @property
@@ -39,6 +40,8 @@ class Validation(Record):
     """Whether it opens a run of slides, or checks the run that has just ended."""
     targets: tuple[TargetResult, ...] = Field(min_length=4)
     """The first four are at the face positions."""
+    signal: Signal | None = None
+    """None where there were no eyes to measure it on: an imported validation, or the mouse."""
 
     @property
     def time_s(self) -> float:
@@ -55,7 +58,7 @@ class Validation(Record):
         """The worst of the four face positions; None unless all were seen."""
         return max(_known_errors(self.targets[:4]), default=None)
 
-    def biases_deg(self, source: Source) -> tuple[np.ndarray, np.ndarray]:
+    def biases_deg(self, source: Eye) -> tuple[Floats, Floats]:
         """The targets that this source saw, and its bias at each."""
         rows = [
             [*target.xy_deg, quality.bias_x_deg, quality.bias_y_deg]
@@ -65,7 +68,12 @@ class Validation(Record):
         table = np.array(rows).reshape(-1, 4)
         return table[:, :2], table[:, 2:]
 
-    def gain(self, source: Source) -> tuple[float, float] | None:
+    def face_biases_deg(self, source: Eye) -> Floats:
+        """(face, xy). Both eyes stand in where `source` alone saw nothing."""
+        seen = [each.quality(source) or each.combined for each in self.targets[:4]]
+        return np.array([[each.bias_x_deg, each.bias_y_deg] if each else [0, 0] for each in seen])
+
+    def gain(self, source: Eye) -> tuple[float, float] | None:
         """Degrees of reported gaze for each degree between targets, across and down."""
         targets_deg, biases_deg = self.biases_deg(source)
         if len(targets_deg) < 3 or np.ptp(targets_deg, axis=0).min() < 1:
@@ -85,15 +93,18 @@ def measure_validation(
     attempt: Attempt,
     purpose: Purpose,
     screen: Screen,
-    rate_hz: float,
 ) -> Validation:
+    # The whole run is judged at once, since only moving targets show that an eye is stuck.
+    run = between(samples, views[0].start_s, views[-1].end_s)
+    judged = judge_gaze(run, screen, attempt)
+    interval_s = sample_interval(judged.time_s) or np.inf
     results = []
     for view in views:
-        seen = between(samples, view.start_s, view.end_s)
-        eyes_deg = eyes_in_degrees(seen, screen, attempt)
+        span = time_slice(judged.time_s, view.start_s, view.end_s)
+        expected_samples = (view.end_s - view.start_s) / interval_s
         left, right, combined = (
-            target_quality(gaze_deg, np.array(view.xy_deg), (view.end_s - view.start_s) * rate_hz)
-            for gaze_deg in (eyes_deg[:, 0], eyes_deg[:, 1], combine_eyes(seen["time_s"], eyes_deg))
+            target_quality(gaze_deg[span], np.array(view.xy_deg), expected_samples)
+            for gaze_deg in (judged.eyes_deg[:, 0], judged.eyes_deg[:, 1], judged.gaze_deg)
         )
         results.append(
             TargetResult(
@@ -105,12 +116,16 @@ def measure_validation(
                 combined=combined,
             )
         )
-    return Validation(attempt=attempt.number, purpose=purpose, targets=tuple(results))
+    # The dot glides, so there are no saccades here to show smoothing.
+    signal = measure_signal(run, judged.gaze_deg).changed(smoothing_ms=None)
+    return Validation(
+        attempt=attempt.number, purpose=purpose, targets=tuple(results), signal=signal
+    )
 
 
 def drift_deg(before: Validation, after: Validation) -> float | None:
     """The largest change of bias at a face position; None unless both saw all four."""
     if before.face_bias_deg is None or after.face_bias_deg is None:
         return None
-    change_deg = after.biases_deg("combined")[1][:4] - before.biases_deg("combined")[1][:4]
+    change_deg = after.face_biases_deg("combined") - before.face_biases_deg("combined")
     return float(np.hypot(*change_deg.T).max())

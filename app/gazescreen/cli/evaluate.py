@@ -20,7 +20,7 @@ from gazescreen.screening.evidence import Labels
     default=["default"],
     show_default=True,
     help="A model's name or folder. Repeat it to compare models; `paper` means the paper's nine, "
-    "and `duration-only` is the default's baseline.",
+    "and `duration-only` and `height-only` are the default's baselines.",
 )
 @click.option("--folds", type=int, help="Split subjects into this many folds. [default: one each]")
 @click.option(
@@ -45,6 +45,7 @@ def command(
     cohort_path: Path,
     out: Path,
     positive: str | None,
+    remitted: bool,
     seed: int,
     jobs: int | None,
     cache: Path | None,
@@ -61,7 +62,7 @@ def command(
     again to resume it.
     """
     prepare_to_train(out, force)
-    cohort = read_cohort(cohort_path, positive, assignment)
+    cohort = read_cohort(cohort_path, positive, assignment, remitted=remitted)
     if robustness and (cohort.task != FACES_TASK or assignment != "nearest"):
         raise InputError("--robustness needs the face slides, with the nearest-face assignment.")
 

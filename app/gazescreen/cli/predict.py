@@ -25,7 +25,8 @@ def command(cohort_path: Path, model_name: str, positive: str | None) -> None:
 
     COHORT is the study's file, a workspace, or a table of fixations. The prevalence is always
     that of the model's training data, not a workspace's own. A verdict leans to a group only if
-    the subject's whole 90% interval lies on that side of the prevalence.
+    the subject's whole 90% interval lies on that side of the prevalence and, on the face slides,
+    if the model has earned that verdict.
     """
     model, cohort = load_model(model_name), read_cohort(cohort_path)
     card = model.card
@@ -35,7 +36,7 @@ def command(cohort_path: Path, model_name: str, positive: str | None) -> None:
             "Train one on such a cohort, and give its folder as --model."
         )
     if card.task != cohort.task:
-        if card.encoding == "features":
+        if card.score_distribution is not None:
             raise InputError(
                 f"The model {model_name} was trained on another task than this cohort's, and "
                 "cannot read it. Train one on such a cohort, and give its folder as --model."

@@ -19,6 +19,7 @@ def command(
     cohort_path: Path,
     out: Path,
     positive: str | None,
+    remitted: bool,
     seed: int,
     jobs: int | None,
     cache: Path | None,
@@ -31,7 +32,7 @@ def command(
     COHORT is the study's file, a workspace, or a table of fixations.
     """
     prepare_to_train(out, force)
-    cohort = read_cohort(cohort_path, positive)
+    cohort = read_cohort(cohort_path, positive, remitted=remitted)
 
     from gazescreen.screening.evidence import Evaluation
     from gazescreen.training.jobs import FitStore

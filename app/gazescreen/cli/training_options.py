@@ -26,6 +26,11 @@ def training_options(command: Callable[..., Any]) -> Callable[..., Any]:
         click.option("--cache", type=folder, help="Keep fits here, to share them between runs."),
         click.option("--jobs", type=click.IntRange(min=1), help="Fits at once. [default: cores]"),
         click.option("--seed", type=click.IntRange(0, 2**32), default=0, show_default=True),
+        click.option(
+            "--remitted",
+            is_flag=True,
+            help="In the study's file, also count BR as bipolar and R as unipolar.",
+        ),
         positive_option,
         click.option("--out", type=folder, required=True, help="The folder to write to."),
         cohort_argument,

@@ -8,7 +8,11 @@ from gazescreen.common.errors import InputError
 
 
 def read_cohort(
-    path: Path, positive: str | None = None, assignment: Literal["nearest", "imid"] = "nearest"
+    path: Path,
+    positive: str | None = None,
+    assignment: Literal["nearest", "imid"] = "nearest",
+    *,
+    remitted: bool = False,
 ) -> Cohort:
     """`positive` names the group to detect in a table; elsewhere it can only be BD."""
     # Imported here so that only those who read a cohort load a table reader.
@@ -16,6 +20,9 @@ def read_cohort(
 
     if not path.is_dir() and study.is_study_file(path):
         cohort = study.read_study(path, assignment)
+        cohort = study.with_remitted(cohort) if remitted else cohort
+    elif remitted:
+        raise InputError("Only the study's file has remitted patients. Omit --remitted.")
     elif assignment != "nearest":
         raise InputError("Only the study's file has an ImId column to assign faces by.")
     elif path.is_dir():

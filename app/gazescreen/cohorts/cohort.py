@@ -17,6 +17,7 @@ class Subject:
     scanpaths: tuple[Scanpath, ...]
     batch: str = ""
     """A run of recordings within the site that is known to differ from the others."""
+    is_remitted: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -26,6 +27,7 @@ LIST_COLUMNS = (
 )
 _TEXT_COLUMNS = ("Subject", "cat", "Test", "imgType(s)", *LIST_COLUMNS)
 _NUMBER_COLUMNS = ("SlideNumCalculator", "ImId")
+_REMITTED = {"BR": "BD", "R": "D"}
 _EXPRESSIONS = {"happy": "H", "sad": "S"}
 _NO_FIXATION = -1
 _LAST_OF_FIRST_BATCH = 25
@@ -94,11 +96,21 @@ def read_study(path: Path, assignment: Assignment = "nearest") -> Cohort:
             sites[subject].add(test[-3:])
     subjects = []
     for subject, paths in scanpaths.items():
-        site = "+".join(sorted(sites[subject]))
+        group, site = groups[subject], "+".join(sorted(sites[subject]))
         subjects.append(
-            Subject(subject, groups[subject], site, tuple(paths), _batch(subject, site))
+            Subject(subject, group, site, tuple(paths), _batch(subject, site), group in _REMITTED)
         )
     return Cohort(tuple(subjects), positive="BD", negative="D", source=SOURCE)
+
+
+def with_remitted(study: Cohort) -> Cohort:
+    """Remitted patients join the depressed ones who have their diagnosis."""
+    if not any(each.is_remitted for each in study.subjects):
+        raise InputError("--remitted needs the study's file with its groups BR and R.")
+    subjects = (
+        replace(each, group=_REMITTED.get(each.group, each.group)) for each in study.subjects
+    )
+    return replace(study, subjects=tuple(subjects))
 
 
 def _read_face(row: dict[str, Any]) -> _FaceRow:

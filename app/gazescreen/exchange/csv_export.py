@@ -18,7 +18,7 @@ from gazescreen.protocol.regions import REGIONS, region_indices
 from gazescreen.protocol.slides import load_protocol
 from gazescreen.screening.measures import SHOWN, measure
 from gazescreen.session.contents import Session
-from gazescreen.session.slide_gaze import SessionGaze, analyse, scanpaths_of
+from gazescreen.session.slide_gaze import SessionGaze, scanpaths_of
 
 FILE_NAMES = ("samples.csv", "fixations.csv", "measures.csv")
 _FREE_TEXT = ("medication", "eye_conditions", "notes")
@@ -47,7 +47,7 @@ def export_csv(
         for each in sessions:
             filed = each if isinstance(each, FiledSession) else FiledSession(each)
             session = filed.session
-            gaze, header = analyse(session), session.header
+            gaze, header = SessionGaze(session), session.header
             tables = _samples(session), _fixations(session, gaze), _measures(filed, gaze, notes)
             for file, table in zip(files, tables, strict=True):
                 marks = {"session": header.id, "origin": header.origin}
@@ -87,7 +87,7 @@ def _samples(session: Session) -> pl.DataFrame:
 
 def _fixations(session: Session, gaze: SessionGaze) -> pl.DataFrame:
     """As segmented, before they are brought to the study's grain."""
-    found, protocol = gaze.fixations, session.header.protocol
+    found, protocol = gaze.whole.fixations, session.header.protocol
     slides = _slides_at(session, (found.onset_ms + found.offset_ms) / 2000)
     face, xy = (protocol or load_protocol()).layout.to_face_frame(found.xy_deg)
     expressions = (

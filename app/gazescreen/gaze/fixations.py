@@ -1,5 +1,6 @@
 """Fixations, and the choice of how to find them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -24,6 +25,14 @@ class Fixations:
     onset_ms: Floats
     offset_ms: Floats
     xy_deg: Floats
+
+    @classmethod
+    def concatenated(cls, parts: Sequence["Fixations"]) -> "Fixations":
+        return cls(
+            np.concatenate([each.onset_ms for each in parts]),
+            np.concatenate([each.offset_ms for each in parts]),
+            np.concatenate([each.xy_deg for each in parts]),
+        )
 
     def __len__(self) -> int:
         return len(self.onset_ms)

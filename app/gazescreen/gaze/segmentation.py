@@ -1,9 +1,11 @@
 """From gaze to fixations, at any sampling rate."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from gazescreen.common.arrays import Floats
-from gazescreen.gaze.adaptive import adaptive_spans
+from gazescreen.gaze.adaptive import Gaze, adaptive_spans
 from gazescreen.gaze.fixations import NO_FIXATIONS, Fixations, Segmentation
 from gazescreen.gaze.idt import idt_spans
 from gazescreen.gaze.samples import sample_interval
@@ -13,25 +15,41 @@ MAX_GAZE_DEG = 180
 """A larger value is some tracker's code for lost gaze."""
 
 
-def segment(time_ms: Floats, xy_deg: Floats, settings: Segmentation | None = None) -> Fixations:
-    """Find the fixations in gaze whose times do not decrease, with NaN where it was lost."""
-    settings = settings or Segmentation()
+class Stream(NamedTuple):
+    """Seen gaze, with when each sample begins and ends."""
+
+    first_ms: Floats
+    last_ms: Floats
+    gaze: Gaze
+
+
+def stream_of(time_ms: Floats, xy_deg: Floats, *, at_study_rate: bool = True) -> Stream | None:
+    """None if there is too little gaze to make anything of."""
     interval_ms = sample_interval(time_ms)
     valid = (np.abs(xy_deg[:, 0]) <= MAX_GAZE_DEG) & (np.abs(xy_deg[:, 1]) <= MAX_GAZE_DEG)
     if interval_ms <= 0 or valid.sum() < 2:
-        return NO_FIXATIONS
+        return None
     time_ms, gaze = time_ms[valid], xy_deg[:, 0][valid] + 1j * xy_deg[:, 1][valid]
     first_ms, last_ms = time_ms - interval_ms / 2, time_ms + interval_ms / 2
 
     # Faster trackers are averaged down to about 30 Hz, so one set of constants serves all rates.
     samples_per_bin = round(STUDY_INTERVAL_MS / interval_ms)
-    if settings.method == "adaptive" and samples_per_bin > 1:
+    if at_study_rate and samples_per_bin > 1:
         bins = ((last_ms - time_ms[0]) / (samples_per_bin * interval_ms)).astype(np.int64)
         starts = np.flatnonzero(np.diff(bins, prepend=-1))
         counts = np.diff(starts, append=len(bins))
         gaze = np.add.reduceat(gaze, starts) / counts
         first_ms, last_ms = first_ms[starts], last_ms[starts + counts - 1]
+    return Stream(first_ms, last_ms, gaze)
 
+
+def segment(time_ms: Floats, xy_deg: Floats, settings: Segmentation | None = None) -> Fixations:
+    """Find the fixations in (samples, xy) gaze whose times do not decrease; NaN is lost."""
+    settings = settings or Segmentation()
+    stream = stream_of(time_ms, xy_deg, at_study_rate=settings.method == "adaptive")
+    if stream is None:
+        return NO_FIXATIONS
+    first_ms, last_ms, gaze = stream
     find_spans = adaptive_spans if settings.method == "adaptive" else idt_spans
     start, stop = find_spans(first_ms, last_ms, gaze, settings)
     sums = np.r_[0, np.cumsum(gaze)]

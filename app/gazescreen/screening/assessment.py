@@ -7,7 +7,7 @@ from gazescreen.screening.estimate import estimate
 from gazescreen.screening.gates import Ruling, apply_gates, tolerance_of
 from gazescreen.screening.inference import Model
 from gazescreen.session.contents import Result, Session
-from gazescreen.session.slide_gaze import SessionGaze, analyse, scanpaths_of
+from gazescreen.session.slide_gaze import SessionGaze
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +27,8 @@ def assess(
     prevalence: float | None = None,
 ) -> Assessment:
     segmentation = segmentation or Segmentation()
-    gaze = analyse(session, segmentation)
-    ruling = apply_gates(session, gaze, tolerance_of(model))
+    gaze = SessionGaze(session, segmentation)
+    ruling = apply_gates(session, gaze, tolerance_of(model.settings))
     result = Result(
         model_name=model.card.name,
         model_sha256=model.card.sha256,
@@ -38,7 +38,11 @@ def assess(
     )
     if not ruling.withheld_because:
         found = estimate(
-            model, scanpaths_of(ruling.scored), error_deg=ruling.error_deg, prevalence=prevalence
+            model,
+            ruling.scanpaths,
+            error_deg=ruling.remaining_error_deg,
+            noise_deg=ruling.noise_deg,
+            prevalence=prevalence,
         )
         numbers = [each.slide.number for each in ruling.scored]
         result = result.changed(
@@ -46,7 +50,7 @@ def assess(
             interval=found.interval,
             prevalence=found.prevalence,
             verdict=found.verdict,
-            calibration_error_deg=ruling.error_deg,
+            calibration_error_deg=ruling.measured_error_deg,
             slide_probabilities=dict(
                 zip(numbers, map(float, found.slide_probabilities), strict=True)
             ),

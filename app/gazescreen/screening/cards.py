@@ -5,8 +5,10 @@ from typing import Literal
 from pydantic import Field
 
 from gazescreen.common.records import Record
+from gazescreen.gaze.signal import ORDINARY_LIMITS, SignalLimits
 from gazescreen.screening.evidence import Evaluation, Range
 from gazescreen.screening.likelihood import ScoreDistribution
+from gazescreen.session.contents import Verdict
 
 FACES_TASK = "bd-vs-mdd-faces"
 """Telling BD from MDD by gaze on the protocol's face slides."""
@@ -27,13 +29,13 @@ PAPER_MODEL_NAMES = (
 )
 MODEL_NAMES = ("default", *PAPER_MODEL_NAMES)
 
-Encoding = Literal["semantic5", "semantic8", "grid3", "grid4", "saliency", "features"]
+Encoding = Literal["semantic5", "semantic8", "grid3", "grid4", "saliency", "features", "dwells"]
 
 
 class ModelSettings(Record):
     """All that affects a result. The ONNX file holds a copy, so its hash covers these too."""
 
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
     name: str
     task: str
     protocol: str | None
@@ -48,6 +50,9 @@ class ModelSettings(Record):
     """For sensitivity and specificity; from training subjects only."""
     max_error_deg: float = Field(default=1.0, gt=0)
     max_bias_deg: float = Field(default=0.5, gt=0)
+    signal_limits: SignalLimits = ORDINARY_LIMITS
+    earned_verdicts: tuple[Verdict, ...] = ()
+    """On the face slides, the only ways in which a result may lean."""
     candidate: str | None = None
     """Which of the default model's candidates was chosen."""
 
@@ -74,7 +79,7 @@ class ModelCard(ModelSettings):
 
     @property
     def probability_ranges(self) -> dict[str, Range]:
-        """Same-setup, out-of-fold probabilities at `prevalence`; empty without evidence."""
+        """Out of fold, where the groups shared a setup, at `prevalence`; empty without evidence."""
         found = self.evidence
         if found is None or found.positive_range is None or found.negative_range is None:
             return {}

@@ -1,27 +1,32 @@
-"""What a calibration error does to gaze on the face slides."""
+"""What a calibration error, or noise, does to gaze on the face slides."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from gazescreen.common.arrays import Floats
 from gazescreen.gaze.scanpath import Scanpath
 from gazescreen.protocol.slides import load_protocol
 
+DURATION_ERROR_PER_DEG2 = 0.15
+"""Played back with 0.55° of noise, white or correlated, durations are out by up to 4.5%."""
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Distortion:
-    shift_deg: tuple[float, float] = (0, 0)
+    shift_deg: tuple[float, float] | Floats = (0, 0)
+    """One for all, or (face, xy)."""
     gain: tuple[float, float] = (1, 1)
+    duration_factor: float = 1
 
     def __call__(self, scanpaths: Sequence[Scanpath]) -> list[Scanpath]:
         """A fixation that is moved far enough lands on another face."""
         layout = load_protocol().layout
-        xy_deg = layout.from_face_frame(
-            np.concatenate([each.face for each in scanpaths]),
-            np.concatenate([each.xy for each in scanpaths]),
-        )
-        face, xy = layout.to_face_frame(xy_deg * self.gain + self.shift_deg)
+        face = np.concatenate([each.face for each in scanpaths])
+        xy_deg = layout.from_face_frame(face, np.concatenate([each.xy for each in scanpaths]))
+        shift_deg = np.broadcast_to(self.shift_deg, (4, 2))[face]
+        face, xy = layout.to_face_frame(xy_deg * self.gain + shift_deg)
         moved, end = [], 0
         for each in scanpaths:
             rows = slice(end, end := end + len(each))
@@ -29,7 +34,7 @@ class Distortion:
                 Scanpath(
                     each.trial,
                     each.onset_ms,
-                    each.duration_ms,
+                    each.duration_ms * self.duration_factor,
                     xy[rows],
                     face[rows],
                     each.expressions,
@@ -57,3 +62,9 @@ def distortions_of_size(bias_deg: float, directions: int = 4) -> list[Distortion
     return shifts(bias_deg, directions) + gains(
         bias_deg / layout.centre_x_deg, bias_deg / layout.centre_y_deg
     )
+
+
+def distortions_of_noise(noise_deg: float) -> list[Distortion]:
+    """White noise merges fixations, and noise that wanders splits them."""
+    error = DURATION_ERROR_PER_DEG2 * noise_deg**2
+    return [Distortion(duration_factor=1 + sign * error) for sign in (-1, 1)]

@@ -4,8 +4,10 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
+from pydantic import Field
 
 from gazescreen.common.records import Record
+from gazescreen.session.contents import Verdict
 
 Labels = Literal["own", "shuffled", "batch"]
 """What was predicted: the group, or one of two checks that should give an AUC near 0.5."""
@@ -61,6 +63,23 @@ class Verdicts(Record):
     same_site_specificity: float | None
 
 
+class VerdictRecord(Record):
+    """Out of fold, at sites with both groups: who would have leaned this way."""
+
+    verdict: Verdict
+    positives_given: int
+    positives: int
+    negatives_given: int
+    negatives: int
+    ratio_interval: tuple[float, float]
+    """The 90% interval of the likelihood ratio for the positive group."""
+
+    @property
+    def is_earned(self) -> bool:
+        low, high = self.ratio_interval
+        return low > 1 if self.verdict == "leans_bd" else high < 1
+
+
 class Movement(Record):
     """The mean absolute change, under the distortion of its kind that changes most."""
 
@@ -87,7 +106,7 @@ class Candidate(Record):
 
 
 class Evaluation(Record):
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
     model: str
     cohort_digest: str
     folds: int | None
@@ -106,5 +125,8 @@ class Evaluation(Record):
     positive_range: Range | None
     """Out-of-fold probabilities at sites with both groups."""
     negative_range: Range | None
+    verdict_records: tuple[VerdictRecord, ...] = ()
+    by_state: dict[str, Auc] = Field(default_factory=dict)
+    """The AUC within sites, for depressed and for remitted patients apart."""
     robustness: Robustness | None = None
     candidates: tuple[Candidate, ...] = ()

@@ -1,59 +1,119 @@
 """The rules for showing a probability. Each reason says what is wrong, then what to do."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from gazescreen.calibration.judgement import Tolerance, summarise
+from gazescreen.gaze.scanpath import Scanpath
+from gazescreen.gaze.signal import Flaw, SignalLimits, signal_flaw
 from gazescreen.protocol.slides import load_protocol
-from gazescreen.screening.inference import Model
+from gazescreen.screening.cards import ModelSettings
+from gazescreen.screening.distortions import Distortion
 from gazescreen.screening.resemblance import unlike_training
 from gazescreen.session.accuracy import DRIFT_ALLOWANCE_DEG, Bracket, bracket_of
-from gazescreen.session.contents import Header, Session
+from gazescreen.session.contents import ONE_VISIT, Header, Session
 from gazescreen.session.slide_gaze import SessionGaze, SlideGaze, scanpaths_of
 
 MIN_USABLE_SLIDES = 10
+DEFAULT_TOLERANCE = Tolerance(
+    1.5, 1.0, SignalLimits(max_noise_deg=0.55, max_smoothing_ms=110, min_rate_hz=25)
+)
+"""What the default model's recipe was shown to tolerate, in the `trackers` benchmark."""
+_TOO_LATE = Flaw(
+    "shown hours apart",
+    "The slides were shown more than six hours apart, and mood changes",
+    "Show them all in one visit.",
+)
 
 
 @dataclass(frozen=True)
 class Ruling:
+    flaws: dict[int, Flaw]
+    """By number, why each face slide that was shown is not usable."""
     usable: list[SlideGaze]
-    """Face slides with enough gaze, shown for their full time."""
+    """The others: shown in full, with a signal that the model tolerates."""
     scored: list[SlideGaze]
     """Those of them whose validations are within the model's tolerance."""
-    error_deg: float
+    scanpaths: list[Scanpath]
+    """Theirs, less the bias that the validations measured."""
+    measured_error_deg: float
+    remaining_error_deg: float
     withheld_because: list[str]
 
+    @property
+    def noise_deg(self) -> float:
+        """The mean over the scored slides."""
+        return sum(each.signal.noise_deg or 0 for each in self.scored) / max(len(self.scored), 1)
 
-def tolerance_of(model: Model) -> Tolerance:
-    return Tolerance(model.card.max_error_deg, model.card.max_bias_deg)
+
+def tolerance_of(settings: ModelSettings) -> Tolerance:
+    return Tolerance(settings.max_error_deg, settings.max_bias_deg, settings.signal_limits)
+
+
+def flaw_in(slide: SlideGaze, tolerance: Tolerance) -> Flaw | None:
+    return slide.flaw or signal_flaw(slide.signal, tolerance.signal)
 
 
 def apply_gates(session: Session, gaze: SessionGaze, tolerance: Tolerance) -> Ruling:
-    """The only place that decides whether a session gets a probability. Nothing overrides it."""
-    usable = [each for each in gaze.face_slides if not each.problem]
-    brackets = [bracket_of(each.presentation, session) for each in usable]
-    scored = [
-        each for each, bracket in zip(usable, brackets, strict=True) if bracket.within(tolerance)
+    """The one place that decides whether a session is scored or trained on, with no override."""
+    shown = gaze.face_slides
+    flaws = {each.slide.number: flaw for each in shown if (flaw := flaw_in(each, tolerance))}
+    sound = [each for each in shown if each.slide.number not in flaws]
+    usable = _in_one_visit(sound)
+    flaws |= {each.slide.number: _TOO_LATE for each in sound if each not in usable}
+    brackets = {each: bracket_of(each.presentation, session) for each in usable}
+    scored = [each for each in usable if brackets[each].within(tolerance)]
+    corrections = [brackets[each].correction(each.source) for each in scored]
+    scanpaths = [
+        Distortion(shift_deg=-correction.bias_deg)([scanpath])[0]
+        for scanpath, correction in zip(scanpaths_of(scored), corrections, strict=True)
     ]
+
     reasons = _wrong_stimuli(session.header)
     if not session.validations:
         reasons.append("The tracker was not validated. Record again, with a validation.")
     elif len(scored) < MIN_USABLE_SLIDES:
         # Even before any face slide, it helps to know that finishing the visit would not.
-        shown = brackets or [bracket_of(each.presentation, session) for each in gaze.slides]
-        if failed := [each for each in shown if not each.within(tolerance)]:
+        judged = [*brackets.values()] or [
+            bracket_of(each, session) for each in session.presentations
+        ]
+        if failed := [each for each in judged if not each.within(tolerance)]:
             reasons.append(_inaccurate(failed[0], tolerance))
-    if session.header.protocol is None:
-        return Ruling(usable, scored, 0.0, reasons)
-    if len(usable) < MIN_USABLE_SLIDES:
-        reasons.append(
-            f"Only {len(usable)} of the 15 face slides are usable, and {MIN_USABLE_SLIDES} are "
-            "needed. Finish the visit, or check the seating and record again."
-        )
-    else:
-        judged = scored if len(scored) >= MIN_USABLE_SLIDES else usable
-        reasons += unlike_training(scanpaths_of(judged))
-    error_deg = max((each.error_deg for each in brackets if each.within(tolerance)), default=0.0)
-    return Ruling(usable, scored, error_deg, reasons)
+    if len(scored) >= MIN_USABLE_SLIDES:
+        reasons += unlike_training(scanpaths)
+    elif session.header.protocol and len(usable) < MIN_USABLE_SLIDES:
+        reasons.append(_too_few(len(usable), list(flaws.values())))
+    return Ruling(
+        flaws,
+        usable,
+        scored,
+        scanpaths,
+        measured_error_deg=max((brackets[each].error_deg for each in scored), default=0.0),
+        remaining_error_deg=max((each.remaining_deg for each in corrections), default=0.0),
+        withheld_because=reasons,
+    )
+
+
+def _in_one_visit(slides: list[SlideGaze]) -> list[SlideGaze]:
+    """The most that lie within six hours of one another."""
+    runs = (
+        [
+            each
+            for each in slides[place:]
+            if each.presentation.onset_s - first.presentation.onset_s <= ONE_VISIT.total_seconds()
+        ]
+        for place, first in enumerate(slides)
+    )
+    return max(runs, key=len, default=[])
+
+
+def _too_few(usable: int, flaws: list[Flaw]) -> str:
+    count = f"Only {usable} of the 15 face slides are usable, and {MIN_USABLE_SLIDES} are needed."
+    if usable + len(flaws) < MIN_USABLE_SLIDES:
+        return f"{count} Finish the visit, or record again."
+    name, times = Counter(each.name for each in flaws).most_common(1)[0]
+    example = next(each for each in flaws if each.name == name)
+    return f"{count} The commonest fault, on {times}: {name}. {example} Then record again."
 
 
 def _wrong_stimuli(header: Header) -> list[str]:
@@ -78,6 +138,8 @@ def _wrong_stimuli(header: Header) -> list[str]:
 def _inaccurate(bracket: Bracket, tolerance: Tolerance) -> str:
     if bracket.before is None:
         finding = "The calibration was not validated before the slides"
+    elif flaw := tolerance.flaw_in(bracket.before):
+        return f"The validation before the slides failed. {flaw} Then record again."
     elif not tolerance.admits(bracket.before):
         finding = f"The validation before the slides failed ({summarise(bracket.before)})"
     elif bracket.after is None:

@@ -1,4 +1,4 @@
-"""How the default model sees a fixation. No feature changes when all gaze is offset."""
+"""How the default model sees a fixation."""
 
 from collections.abc import Sequence
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from gazescreen.common.arrays import Floats
 from gazescreen.gaze.scanpath import Scanpath
+from gazescreen.protocol.slides import load_protocol
 from gazescreen.screening.encoders import MAX_FIXATIONS, Sequences, pad, slide_indices
 
 FEATURES = (
@@ -17,19 +18,24 @@ FEATURES = (
     "saccade y",
     "x from usual",
     "y from usual",
+    "height",
+    "x",
 )
-FIRST_SPATIAL = FEATURES.index("saccade length")
+RELATIVE_FEATURES = FEATURES.index("height")
+"""A model with the `features` encoding reads this many, of fixations that were not joined."""
+DWELL_RADIUS_DEG = 1.5
+"""Noise decides whether a segmenter finds a smaller saccade than this, so none is counted."""
 DESCRIPTION = (
-    "Each fixation's duration (dithered onto a 50 ms grain, from 200 ms to 2 s), its face's "
-    "expression, whether gaze changed face, the saccade within the face, and its place relative to "
-    "the person's median on that face."
+    "Fixations within 1.5° of the last are joined. Each then has its duration (dithered onto a "
+    "50 ms grain, from 200 ms to 2 s), its place on the face, the face's expression, whether gaze "
+    "changed face, and the saccade within the face; `candidate` says which of these are read."
 )
 GRAIN_MS = 50
 DITHER_MS = 45
 """The coarsest step in the study's durations. Triangular noise this wide hides any finer one."""
 _DURATION_RANGE_MS = (200, 2000)
 _TYPICAL_DURATION_MS = 350
-_TYPICAL_DISTANCE = 0.25
+TYPICAL_DISTANCE = 0.25
 _EXPRESSION_CODES = {"S": 1, "H": -1}
 
 
@@ -42,8 +48,26 @@ def dither_ms(first: Floats, second: Floats) -> Floats:
 _FIXED_DITHER_MS = dither_ms(*(np.sqrt([[2], [3]]) * np.arange(MAX_FIXATIONS) % 1))
 
 
-def measure_fixations(scanpaths: Sequence[Scanpath]) -> Sequences:
-    """One person's `FEATURES`, with durations still in milliseconds."""
+def _dwells(path: Scanpath) -> Scanpath:
+    """Another task's images have no known size, so its fixations stay as they are."""
+    if not path.expressions or len(path) < 2:
+        return path
+    layout = load_protocol().layout
+    xy_deg = layout.from_face_frame(path.face, path.xy)
+    starts = np.flatnonzero(np.r_[True, np.hypot(*np.diff(xy_deg, axis=0).T) >= DWELL_RADIUS_DEG])
+    # Durations are summed, since the study's gaps between fixations cannot be trusted.
+    duration_ms = np.add.reduceat(path.duration_ms, starts)
+    weighted_deg = np.add.reduceat(xy_deg * path.duration_ms[:, None], starts)
+    face, xy = layout.to_face_frame(weighted_deg / duration_ms[:, None])
+    return Scanpath(path.trial, path.onset_ms[starts], duration_ms, xy, face, path.expressions)
+
+
+def measure_dwells(scanpaths: Sequence[Scanpath]) -> Sequences:
+    """One person's `FEATURES`, as (slides, dwells, features); durations are in milliseconds."""
+    return _measure([_dwells(each) for each in scanpaths])
+
+
+def _measure(scanpaths: Sequence[Scanpath]) -> Sequences:
     slide = slide_indices(scanpaths)
     xy = np.concatenate([each.xy for each in scanpaths])
     face = np.concatenate([each.face for each in scanpaths])
@@ -53,7 +77,9 @@ def measure_fixations(scanpaths: Sequence[Scanpath]) -> Sequences:
     from_usual = xy.copy()
     for position in np.unique(face):
         from_usual[face == position] -= np.median(xy[face == position], axis=0)
-    spatial = np.column_stack([np.hypot(*saccade.T), saccade, from_usual])
+    spatial = np.column_stack(
+        [np.hypot(*saccade.T), saccade, from_usual, (xy[:, ::-1] - 0.5).clip(-0.75, 0.75)]
+    )
     expressions = np.array(
         [
             [_EXPRESSION_CODES.get(code, 0) for code in each.expressions.ljust(4)]
@@ -65,7 +91,7 @@ def measure_fixations(scanpaths: Sequence[Scanpath]) -> Sequences:
             np.concatenate([each.duration_ms for each in scanpaths]).clip(max=60_000),
             expressions[slide, face],
             changed,
-            spatial.clip(-1, 1) / _TYPICAL_DISTANCE,
+            spatial.clip(-1, 1) / TYPICAL_DISTANCE,
         ]
     )
     return pad(features.astype(np.float32), slide, len(scanpaths))
@@ -80,5 +106,11 @@ def to_common_grain(measured: Sequences, noise_ms: Floats = _FIXED_DITHER_MS) ->
     return Sequences(steps, measured.lengths)
 
 
+def encode_dwells(scanpaths: Sequence[Scanpath]) -> Sequences:
+    return to_common_grain(measure_dwells(scanpaths))
+
+
 def encode_features(scanpaths: Sequence[Scanpath]) -> Sequences:
-    return to_common_grain(measure_fixations(scanpaths))
+    """For the models that users trained with version 1 of the card."""
+    steps, lengths = to_common_grain(_measure(scanpaths))
+    return Sequences(np.ascontiguousarray(steps[..., :RELATIVE_FEATURES]), lengths)

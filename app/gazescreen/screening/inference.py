@@ -1,7 +1,7 @@
 """Loading a model, checking that it is whole, and running it."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -22,11 +22,16 @@ from gazescreen.screening.cards import (
     ModelSettings,
 )
 from gazescreen.screening.encoders import TOKEN_ENCODERS, Sequences
-from gazescreen.screening.gaze_features import encode_features
+from gazescreen.screening.gaze_features import encode_dwells, encode_features
 
 __all__ = ["MODEL_NAMES", "Model", "Scorer", "load_model", "load_screening_model"]
 
 MAX_MODEL_BYTES = 200 * MEGABYTE
+_ENCODERS: dict[str, Callable[[Sequence[Scanpath]], Sequences]] = {
+    **TOKEN_ENCODERS,
+    "features": encode_features,
+    "dwells": encode_dwells,
+}
 
 
 class Scorer:
@@ -55,10 +60,8 @@ class Scorer:
         return np.asarray(self._session.run(None, sequences._asdict())[0], dtype=np.float64)
 
     def slide_scores(self, scanpaths: Sequence[Scanpath]) -> Floats:
-        """`scanpaths` are one person's."""
-        encoding = self.settings.encoding
-        encode = encode_features if encoding == "features" else TOKEN_ENCODERS[encoding]
-        return self.run(encode(scanpaths))
+        """(slides, members), for one person's scanpaths."""
+        return self.run(_ENCODERS[self.settings.encoding](scanpaths))
 
 
 class Model(Scorer):

@@ -28,6 +28,10 @@ class ScoreDistribution(Record):
     sd: float = Field(gt=0)
     separation: float
     """How far above the negatives the positives lie, in SDs."""
+    station_sd: float = Field(default=0, ge=0)
+    """How far, in SDs, another station's scores may lie from these."""
+    weight: float = Field(default=1, gt=0, le=1)
+    """Multiplies every log ratio, for what a station's unknown offset may have added to it."""
 
     @classmethod
     def of(cls, scores: Floats, is_positive: Bools) -> Self:
@@ -46,18 +50,26 @@ class ScoreDistribution(Record):
     def separation_variance(self) -> float:
         return 1 / self.positives + 1 / self.negatives
 
+    @property
+    def _trust(self) -> float:
+        """A standard normal prior on the separation: few patients earn little confidence."""
+        return 1 / (1 + self.separation_variance)
+
+    @property
+    def trusted_separation(self) -> float:
+        return self._trust * max(self.separation, 0)
+
     def log_ratio(self, scores: Floats, random: np.random.Generator | None = None) -> Floats:
         """Log likelihood ratios. With `random`, each is under its own draw of the parameters."""
-        # A standard normal prior on the separation: few patients earn little confidence.
-        trust = 1 / (1 + self.separation_variance)
-        separation: Floats | float = trust * max(self.separation, 0)
+        separation: Floats | float = self.trusted_separation
         z = (scores - self.negative_mean) / self.sd
         if random is not None:
             freedom = self.positives + self.negatives - 2
             precision = np.sqrt(random.chisquare(freedom, z.shape) / freedom)
-            z = z * precision + random.normal(0, self.negatives**-0.5, z.shape)
-            spread = np.sqrt(trust * self.separation_variance)
+            offset_sd = np.hypot(self.negatives**-0.5, self.station_sd)
+            z = z * precision + random.normal(0, offset_sd, z.shape)
+            spread = np.sqrt(self._trust * self.separation_variance)
             separation = random.normal(separation * precision, spread)
         # n patients cannot show that a score is rarer among them than about 1 in n + 1.
         limits = -np.log(self.positives + 1), np.log(self.negatives + 1)
-        return np.asarray(np.clip(separation * (z - separation / 2), *limits))
+        return np.asarray(np.clip(self.weight * separation * (z - separation / 2), *limits))

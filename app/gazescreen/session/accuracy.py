@@ -2,13 +2,25 @@
 
 from dataclasses import dataclass
 from itertools import takewhile
+from typing import NamedTuple
+
+import numpy as np
 
 from gazescreen.calibration.judgement import Tolerance
 from gazescreen.calibration.validation import Validation
+from gazescreen.common.arrays import Floats
+from gazescreen.gaze.samples import Eye
 from gazescreen.session.contents import Presentation, Session
 
 DRIFT_ALLOWANCE_DEG = 0.3
 """Added to the earlier validation's errors when there is no later one."""
+
+
+class Correction(NamedTuple):
+    bias_deg: Floats
+    """(face, xy): what to take off the gaze on each of the four faces."""
+    remaining_deg: float
+    """How far the corrected gaze may still be out."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +46,19 @@ class Bracket:
         """The worst bias at a face position, drift included."""
         measured = [each.face_bias_deg or 0.0 for each in (self.before, self.after) if each]
         return max(measured, default=0.0) + self._allowance_deg
+
+    def correction(self, source: Eye) -> Correction:
+        """For gaze from `source`, between two validations that saw every face position.
+
+        Another tool's validation is its own word, on its own targets, so it corrects nothing.
+        """
+        own = [each for each in (self.before, self.after) if each]
+        if not own or any(each.targets[0].start_s == each.targets[0].end_s for each in own):
+            return Correction(np.zeros((4, 2)), self.error_deg)
+        biases_deg = np.array([each.face_biases_deg(source) for each in own])
+        mean_deg = biases_deg.mean(axis=0)
+        half_drift_deg = float(np.hypot(*(biases_deg[0] - mean_deg).T).max())
+        return Correction(mean_deg, half_drift_deg + self._allowance_deg)
 
 
 def bracket_of(shown: Presentation, session: Session) -> Bracket:

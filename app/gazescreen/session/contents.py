@@ -20,7 +20,7 @@ from gazescreen.protocol.stimuli import StimulusRecord
 Origin = Literal["person", "simulated", "mouse", "imported"]
 Verdict = Literal["leans_bd", "inconclusive", "leans_mdd"]
 MAX_NOTE_CHARACTERS = 10_000
-RESUMABLE_FOR = timedelta(hours=6)
+ONE_VISIT = timedelta(hours=6)
 
 
 def now() -> datetime:
@@ -29,7 +29,7 @@ def now() -> datetime:
 
 def may_resume(started: datetime) -> bool:
     """Mood changes, so slides from different days must not make one result."""
-    return now() - started <= RESUMABLE_FOR
+    return now() - started <= ONE_VISIT
 
 
 def new_session_id() -> str:

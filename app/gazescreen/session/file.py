@@ -16,7 +16,8 @@ from gazescreen.gaze.samples import SAMPLE_DTYPE, Samples, blank_samples
 from gazescreen.session.contents import LIST_NAMES, Header, Presentation, Session
 
 FORMAT_NAME = "gazescreen-session"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Each version has only added fields, with defaults, so the earlier ones are read as they are."""
 SESSION_SUFFIX = ".h5"
 MAX_SESSION_BYTES = 2000 * MEGABYTE
 CHUNK_ROWS = 16_384
@@ -97,7 +98,7 @@ def _opened(path: Path) -> Iterator[h5py.File]:
         with h5py.File(path, "r", locking=False) as file:
             if file.attrs.get("format") not in (FORMAT_NAME, FORMAT_NAME.encode()):
                 raise InputError(f"{path} is an HDF5 file, but not a gazescreen session.")
-            if file.attrs["format_version"] != FORMAT_VERSION:
+            if file.attrs["format_version"] not in range(1, FORMAT_VERSION + 1):
                 raise InputError(f"{path} is from a newer release. Update gazescreen to open it.")
             yield file
     except (OSError, RuntimeError, LookupError, TypeError, ValueError) as error:

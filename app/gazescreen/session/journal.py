@@ -18,7 +18,8 @@ from gazescreen.gaze.samples import SAMPLE_DTYPE, Samples, join_samples
 from gazescreen.session.contents import Entry, Event, Header, Presentation, Result, Session
 from gazescreen.session.file import MAX_SESSION_BYTES
 
-MAGIC = b"gazescreen-journal 1\n"
+MAGIC = b"gazescreen-journal 2\n"
+_READABLE = (b"gazescreen-journal 1\n", MAGIC)
 JOURNAL_SUFFIX = ".journal"
 SYNC_INTERVAL_S = 0.05
 _FRAME = struct.Struct("<cII")  # kind, payload length, CRC-32 of both kind and payload
@@ -91,7 +92,7 @@ def read_journal(path: Path) -> Session:
     """Everything up to the first frame that is cut off or damaged."""
     require_file(path, MAX_SESSION_BYTES)
     content = path.read_bytes()
-    if not content.startswith(MAGIC):
+    if not content.startswith(_READABLE):
         raise InputError(f"{path} is not a journal that this release can read.")
     frames = _whole_frames(content)
     code, payload = next(frames, (b"", b""))

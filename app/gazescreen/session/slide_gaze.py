@@ -1,100 +1,118 @@
-"""The one path from a session's samples to scanpaths, for live use, replay, export and training."""
+"""The one path from a session's samples to scanpaths, for live use, replay, export and training.
+
+Each slide is judged and segmented from its own samples alone, so nothing that happened before or
+after it can change its fixations.
+"""
 
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
-from gazescreen.calibration.attempts import eyes_in_degrees
+from gazescreen.calibration.judged_gaze import judge_gaze
 from gazescreen.common.arrays import Floats
-from gazescreen.gaze.combine import combine_eyes
-from gazescreen.gaze.fixations import Fixations, Segmentation
+from gazescreen.gaze.fixations import NO_FIXATIONS, Fixations, Segmentation
 from gazescreen.gaze.grain import to_study_grain
-from gazescreen.gaze.samples import sample_interval, time_slice
+from gazescreen.gaze.samples import Eye, between, time_slice
 from gazescreen.gaze.scanpath import Scanpath
 from gazescreen.gaze.segmentation import segment
-from gazescreen.protocol.slides import Slide, ViewingProtocol
+from gazescreen.gaze.signal import Flaw, Signal, distance_flaw, loss_flaw, measure_signal
+from gazescreen.protocol.slides import Slide
 from gazescreen.session.contents import Presentation, Session
 
-MIN_VALID_SHARE = 0.7
 MIN_FIXATIONS = 3
 SLIDE_TIME_TOLERANCE_S = 0.1
-BLOCK_SAMPLES = 16_384
+_FINISH = "Let the slides run without a pause."
 
 
 @dataclass(frozen=True, eq=False)
 class SlideGaze:
     presentation: Presentation
     slide: Slide
-    valid_share: float
-    """Of the time shown, so samples that never arrived count as lost."""
+    believable_share: float
+    signal: Signal
+    source: Eye
+    """Which eye's gaze this is, if not both."""
     fixations: Fixations
     """At the study's grain, on the session's clock."""
     scanpath: Scanpath | None
     """None unless this is a face slide."""
-    problem: str
-    """Why the slide is unusable; empty if it is usable."""
+    flaw: Flaw | None
+    """Why no model could use the slide."""
+
+    @property
+    def problem(self) -> str:
+        return self.flaw.name if self.flaw else ""
 
 
 @dataclass(frozen=True, eq=False)
-class SessionGaze:
+class WholeGaze:
+    """A recording from end to end, for replay and export. Scoring needs only its face slides."""
+
     time_s: Floats
     eyes_deg: Floats
-    """(samples, eye, xy) under each slide's calibration; NaN where lost."""
+    """(samples, eye, xy) under each slide's calibration; NaN where lost or not believed."""
     gaze_deg: Floats
     fixations: Fixations
-    """Of the whole recording, before any coarsening."""
-    slides: list[SlideGaze]
+    """As segmented, before any coarsening. None spans the start or end of a slide."""
 
-    @property
+
+class SessionGaze:
+    """Each part is worked out when it is first asked for."""
+
+    def __init__(self, session: Session, segmentation: Segmentation | None = None) -> None:
+        self._session, self._segmentation = session, segmentation
+
+    @cached_property
     def face_slides(self) -> list[SlideGaze]:
-        return [each for each in self.slides if each.scanpath is not None]
+        protocol = self._session.header.protocol
+        return [
+            slide_gaze(self._session, shown, self._segmentation)
+            for shown in self._session.presentations
+            if protocol and protocol.slide(shown.slide).expressions
+        ]
+
+    @cached_property
+    def slides(self) -> list[SlideGaze]:
+        known = {each.presentation: each for each in self.face_slides}
+        return [
+            known.get(shown) or slide_gaze(self._session, shown, self._segmentation)
+            for shown in self._session.presentations
+        ]
+
+    @cached_property
+    def whole(self) -> WholeGaze:
+        session, shown = self._session, self._session.presentations
+        time_s = np.ascontiguousarray(session.samples["time_s"])
+        eyes_deg, gaze_deg = np.empty((len(time_s), 2, 2), order="F"), np.empty((len(time_s), 2))
+        onsets_s = np.array([each.onset_s for each in shown])
+        cuts_s = np.unique([-np.inf, *onsets_s, *(each.offset_s for each in shown), np.inf])
+        found = [NO_FIXATIONS]
+        for start_s, end_s in pairwise(cuts_s):
+            # An attempt holds from its first slide until the first slide of another.
+            latest = max(0, int(np.searchsorted(onsets_s, start_s, side="right")) - 1)
+            attempt = session.attempt(shown[latest].attempt) if shown else None
+            span = time_slice(time_s, start_s, end_s)
+            judged = judge_gaze(session.samples[span], session.header.screen, attempt)
+            eyes_deg[span], gaze_deg[span] = judged.eyes_deg, judged.gaze_deg
+            fixations = segment(1000 * judged.time_s, judged.gaze_deg, self._segmentation)
+            found.append(fixations.within(1000 * start_s, 1000 * end_s))
+        return WholeGaze(time_s, eyes_deg, gaze_deg, Fixations.concatenated(found))
 
 
 def scanpaths_of(slides: list[SlideGaze]) -> list[Scanpath]:
     return [each.scanpath for each in slides if each.scanpath is not None]
 
 
-def analyse(session: Session, segmentation: Segmentation | None = None) -> SessionGaze:
-    time_s = np.ascontiguousarray(session.samples["time_s"])
-    eyes_deg = _calibrated_eyes(session, time_s)
-    gaze_deg = combine_eyes(time_s, eyes_deg)
-    fixations = segment(1000 * time_s, gaze_deg, segmentation)
-    # A device may run slower than it says, so its real interval is measured.
-    interval_s = sample_interval(time_s)
-    slides = []
-    for shown in session.presentations:
-        seen = ~np.isnan(gaze_deg[time_slice(time_s, shown.onset_s, shown.offset_s), 0])
-        share = min(1.0, seen.sum() * interval_s / max(shown.offset_s - shown.onset_s, 1e-3))
-        within = fixations.within(1000 * shown.onset_s, 1000 * shown.offset_s)
-        slides.append(_slide_gaze(shown, session.header.protocol, share, to_study_grain(within)))
-    return SessionGaze(time_s, eyes_deg, gaze_deg, fixations, slides)
-
-
-def _calibrated_eyes(session: Session, time_s: Floats) -> Floats:
-    """An attempt holds from its first slide until the first slide of another."""
-    starts_s, numbers = (
-        [-np.inf],
-        [None if not session.presentations else session.presentations[0].attempt],
-    )
-    for shown in session.presentations:
-        if shown.attempt != numbers[-1]:
-            starts_s.append(shown.onset_s)
-            numbers.append(shown.attempt)
-    eyes_deg = np.empty((len(time_s), 2, 2), order="F")
-    for start_s, end_s, number in zip(starts_s, [*starts_s[1:], np.inf], numbers, strict=True):
-        span = time_slice(time_s, start_s, end_s)
-        # Blocks that fit the processor's cache spare a fast recording its large temporaries.
-        for first in range(span.start, span.stop, BLOCK_SAMPLES):
-            block = slice(first, min(first + BLOCK_SAMPLES, span.stop))
-            eyes_deg[block] = eyes_in_degrees(
-                session.samples[block], session.header.screen, session.attempt(number)
-            )
-    return eyes_deg
-
-
-def _slide_gaze(
-    shown: Presentation, protocol: ViewingProtocol | None, valid_share: float, fixations: Fixations
+def slide_gaze(
+    session: Session, shown: Presentation, segmentation: Segmentation | None = None
 ) -> SlideGaze:
+    screen, protocol = session.header.screen, session.header.protocol
+    samples = between(session.samples, shown.onset_s, shown.offset_s)
+    judged = judge_gaze(samples, screen, session.attempt(shown.attempt))
+    found = segment(1000 * judged.time_s, judged.gaze_deg, segmentation)
+    fixations = to_study_grain(found.within(1000 * shown.onset_s, 1000 * shown.offset_s))
     slide = protocol.slide(shown.slide) if protocol else Slide(number=shown.slide)
     scanpath = None
     if protocol and slide.expressions:
@@ -108,13 +126,17 @@ def _slide_gaze(
             expressions=slide.expressions,
         )
     shown_s = shown.offset_s - shown.onset_s
-    problem = ""
+    share, signal = judged.believable_share(shown_s), measure_signal(samples, judged.gaze_deg)
+    flaw = loss_flaw(share) or distance_flaw(signal, screen.distance_mm)
     if shown.interrupted:
-        problem = "interrupted"
+        flaw = Flaw("interrupted", "The slides were interrupted", _FINISH)
     elif protocol and abs(shown_s - protocol.slide_duration_s) > SLIDE_TIME_TOLERANCE_S:
-        problem = f"shown for {shown_s:.1f} s"
-    elif valid_share < MIN_VALID_SHARE:
-        problem = "too little valid gaze"
-    elif len(fixations) < MIN_FIXATIONS:
-        problem = "too few fixations"
-    return SlideGaze(shown, slide, valid_share, fixations, scanpath, problem)
+        finding = f"A slide was shown for {shown_s:.1f} s, not {protocol.slide_duration_s}"
+        flaw = Flaw("wrongly timed", finding, "Close other programs.")
+    elif not flaw and len(fixations) < MIN_FIXATIONS:
+        flaw = Flaw(
+            "too few fixations",
+            "The eyes hardly moved, or never rested",
+            "Ask the patient to look at the pictures freely.",
+        )
+    return SlideGaze(shown, slide, share, signal, judged.source, fixations, scanpath, flaw)

@@ -6,10 +6,11 @@ from urllib.parse import urlsplit
 from gazescreen.protocol.screen import STUDY_SCREEN, Screen
 from gazescreen.trackers.clock import Clock
 from gazescreen.trackers.gazepoint import DEFAULT_PORT, GazepointTracker
+from gazescreen.trackers.imperfections import Imperfections
 from gazescreen.trackers.lsl import LslTracker
 from gazescreen.trackers.lsl_channels import ChannelMap
 from gazescreen.trackers.mouse import MouseTracker
-from gazescreen.trackers.simulated import Imperfections, SimulatedTracker
+from gazescreen.trackers.simulated import SimulatedTracker
 from gazescreen.trackers.tobii import TobiiTracker
 from gazescreen.trackers.tracker import ScreenPoint, Tracker, TrackerError
 from gazescreen.trackers.viewers import load_profile

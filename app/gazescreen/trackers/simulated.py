@@ -1,10 +1,10 @@
 """A seeded binocular tracker that watches a simulated person."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from gazescreen.common.arrays import Bools, Floats, Ints
+from gazescreen.common.arrays import Bools, Floats
 from gazescreen.gaze.fixations import Fixations
 from gazescreen.gaze.samples import Samples, blank_samples, join_samples
 from gazescreen.protocol.scenes import TARGET_TRAVEL_S, Scene, Target
@@ -12,6 +12,7 @@ from gazescreen.protocol.screen import Screen
 from gazescreen.protocol.slides import Slide, load_protocol
 from gazescreen.session.contents import TrackerInfo
 from gazescreen.trackers.clock import Clock
+from gazescreen.trackers.imperfections import Imperfections
 from gazescreen.trackers.tracker import Tracker
 from gazescreen.trackers.viewers import Viewer
 
@@ -23,34 +24,17 @@ BLINK_S = 0.15
 ONE_EYE_LOSS_S = 0.4
 EYE_SPACING_MM = 62
 DEVICE_CLOCK_START_S = 1000.0
-
-
-@dataclass(frozen=True)
-class Imperfections:
-    noise_deg: float = 0.15
-    """SD for each eye, on each axis."""
-    disparity_deg: float = 0.6
-    blinks_per_minute: float = 12
-    one_eye_losses_per_minute: float = 4
-    offset_deg: tuple[float, float] = (0.0, 0.0)
-    gain: tuple[float, float] = (1.0, 1.0)
-    drift_deg_per_minute: tuple[float, float] = (0.0, 0.0)
-
-    def with_seeded_error(self, seed: int) -> "Imperfections":
-        """The offset, gain and drift of an ordinary tracker that is not yet calibrated."""
-        offset, gain, drift = np.random.default_rng(seed).normal(
-            [[0], [1], [0]], [[0.5], [0.02], [0.008]], (3, 2)
-        )
-        return replace(
-            self, offset_deg=tuple(offset), gain=tuple(gain), drift_deg_per_minute=tuple(drift)
-        )
-
-
-PLAYBACK_IMPERFECTIONS = Imperfections(blinks_per_minute=0)
-"""A real patient's blinks are already in the gaps between their fixations."""
+STUCK_AT_DEG = (-7.0, -5.0)
+# Assumed, not measured: how a tracker errs as the head nears it.
+LEAN_SHIFT_DEG_PER_MM = (0, 0.005)
+LEAN_GAIN_PER_MM = 0.0003
+_DRAWN_SECONDS = 4096
+_TAIL_FREEDOM = 3
 
 
 class SimulatedTracker(Tracker):
+    """Each kind of chance has its own stream, so no sample depends on when it is read."""
+
     origin = "simulated"
 
     def __init__(
@@ -65,15 +49,26 @@ class SimulatedTracker(Tracker):
     ) -> None:
         self.imperfections = imperfections
         self._clock, self._screen, self._viewer = clock, screen, viewer
-        self._seed, self._rate_hz = seed, rate_hz
+        self._seed, self._stated_rate_hz = seed, rate_hz
         self._path_s, self._path_deg = np.zeros(1), np.zeros((1, 2))
-        self._next_index = 0
+        self._measured_until_s, self._counter = 0.0, 0
         self._unread: list[Samples] = []
-        self._drawn: tuple[int, Floats, Bools] | None = None
+        self._normal, self._tails, self._flicker, by_second = np.random.default_rng(
+            [seed, 1]
+        ).spawn(4)
+        self._chance_by_second = by_second.random((_DRAWN_SECONDS, 5))
+        self._last_noise = np.zeros((1, 2, 2))
+        self._unsmoothed_deg = np.empty((0, 2, 2))
+        self._last_sent = np.full((1, 2, 2), np.nan)
+
+    @property
+    def _rate_hz(self) -> int:
+        return self.imperfections.true_rate_hz or self._stated_rate_hz
 
     def connect(self) -> TrackerInfo:
-        self._next_index = int(np.ceil(self._clock.now_s() * self._rate_hz))
-        return TrackerInfo(name="Simulated tracker", rate_hz=self._rate_hz)
+        self._measured_until_s = self._clock.now_s()
+        self._counter = int(np.ceil(self._measured_until_s * self._rate_hz))
+        return TrackerInfo(name="Simulated tracker", rate_hz=self._stated_rate_hz)
 
     def close(self) -> None:
         self._unread = []
@@ -87,6 +82,9 @@ class SimulatedTracker(Tracker):
         self._measure_until(onset_s)
         match scene:
             case Slide():
+                later = self.imperfections.later
+                if later and scene.number >= later[0]:
+                    self.imperfections = replace(self.imperfections, later=None, **later[1])
                 random = np.random.default_rng([self._seed, 0, scene.number])
                 path_ms, self._path_deg = _eye_path(self._viewer.look(scene, random), random)
                 self._path_s = onset_s + path_ms / 1000
@@ -97,61 +95,103 @@ class SimulatedTracker(Tracker):
                 self._path_s, self._path_deg = np.zeros(1), np.zeros((1, 2))
 
     def _measure_until(self, time_s: float) -> None:
-        stop = int(np.ceil(time_s * self._rate_hz))
-        while self._next_index < stop:
-            second = self._next_index // self._rate_hz
-            indices = np.arange(self._next_index, min(stop, (second + 1) * self._rate_hz))
-            self._unread.append(self._measure(second, indices))
-            self._next_index = int(indices[-1]) + 1
+        first, stop = np.ceil(np.array([self._measured_until_s, time_s]) * self._rate_hz)
+        if stop > first:
+            self._unread.append(self._measure(np.arange(first, stop) / self._rate_hz))
+            self._measured_until_s = time_s
+            self._counter += int(stop - first)
 
-    def _measure(self, second: int, indices: Ints) -> Samples:
+    def _measure(self, time_s: Floats) -> Samples:
         flaws = self.imperfections
-        time_s = indices / self._rate_hz
-        noise, seen = (each[indices % self._rate_hz] for each in self._chance_in(second))
+        counter = self._counter + np.arange(len(time_s))
+        normal = self._normal.standard_normal((len(time_s), 2, 3))
         true_deg = np.stack([np.interp(time_s, self._path_s, axis) for axis in self._path_deg.T], 1)
+        head_mm = flaws.sway_mm * np.sin(np.outer(time_s, [0.31, 0.23, 0.17]))
+        head_mm[:, 2] -= flaws.lean_mm
+        nearer_mm = -head_mm[:, 2:]
         biased_deg = (
-            true_deg * flaws.gain
-            + flaws.offset_deg
+            np.nan_to_num(true_deg) * (flaws.gain + LEAN_GAIN_PER_MM * nearer_mm)
+            + (flaws.offset_deg + nearer_mm * LEAN_SHIFT_DEG_PER_MM)
             + np.outer(time_s / 60, flaws.drift_deg_per_minute)
         )
-        eyes_deg = biased_deg[:, None] + flaws.noise_deg * noise[..., :2]
+        if flaws.recorded_noise_deg is None:
+            noise_deg = flaws.noise_deg * self._unit_noise(normal[..., :2])
+        else:
+            noise_deg = flaws.recorded_noise_deg.take(counter + 97 * self._seed, 0, mode="wrap")
+        eyes_deg = self._smoothed(biased_deg[:, None] + noise_deg)
         eyes_deg[..., 0] += np.array([-0.5, 0.5]) * flaws.disparity_deg
-        valid = (seen > 0) & ~np.isnan(true_deg[:, :1])
-        hidden = np.where(valid, 0, np.nan)
+        if flaws.stuck_eye_noise_deg is not None:
+            eyes_deg[:, 1] = STUCK_AT_DEG + flaws.stuck_eye_noise_deg * normal[:, 1, :2]
+        seen = self._seen(time_s) & ~np.isnan(true_deg[:, :1])
+        hidden = np.where(seen, 0, np.nan)
+        gaze = self._frozen(time_s, self._screen.to_fractions(eyes_deg) + hidden[..., None])
+        if flaws.lost_code:
+            gaze = np.where(np.isnan(gaze), flaws.lost_code, gaze)
 
         samples = blank_samples(time_s)
         samples["device_time_s"] = time_s + DEVICE_CLOCK_START_S
         samples["arrival_time_s"] = time_s
-        samples["counter"] = indices
-        samples["valid"] = valid
-        samples["gaze"] = self._screen.to_fractions(eyes_deg) + hidden[..., None]
+        samples["counter"] = counter
+        samples["valid"] = ~np.isnan(gaze[..., 0])
+        samples["gaze"] = gaze
         pupil_mm = 3.6 + 0.3 * np.sin(time_s / 4)[:, None]
-        samples["pupil"] = pupil_mm + 0.02 * noise[..., 2] + hidden
-        eyes_mm = np.array([[side * EYE_SPACING_MM / 2, 0, 0] for side in (-1, 1)])
-        head_mm = 6 * np.sin(np.outer(time_s, [0.31, 0.23, 0.17])) + [
-            0,
-            0,
-            self._screen.distance_mm,
-        ]
+        samples["pupil"] = pupil_mm + 0.02 * normal[..., 2] + hidden
+        eyes_mm = [[side * EYE_SPACING_MM / 2, 0, self._screen.distance_mm] for side in (-1, 1)]
         samples["eye_position_mm"] = head_mm[:, None] + eyes_mm + hidden[..., None]
         return samples
 
-    def _chance_in(self, second: int) -> tuple[Floats, Bools]:
-        """Noise and losses, seeded by the second so that they do not depend on when we read."""
-        if self._drawn is None or self._drawn[0] != second:
-            random = np.random.default_rng([self._seed, 1, second])
-            flaws = self.imperfections
-            time_s = np.arange(self._rate_hz) / self._rate_hz
-            seen = np.ones((self._rate_hz, 2), dtype=bool)
-            for per_minute, length_s, eyes in (
-                (flaws.blinks_per_minute, BLINK_S, slice(None)),
-                (flaws.one_eye_losses_per_minute, ONE_EYE_LOSS_S, int(random.integers(2))),
-            ):
-                start_s = random.uniform(0, 1 - length_s)
-                if random.random() < per_minute / 60:
-                    seen[(start_s <= time_s) & (time_s < start_s + length_s), eyes] = False
-            self._drawn = (second, random.standard_normal((self._rate_hz, 2, 3)), seen)
-        return self._drawn[1:]
+    def _unit_noise(self, normal: Floats) -> Floats:
+        """Noise of SD 1, as (samples, eye, xy), from as many standard normal draws."""
+        flaws, noise = self.imperfections, normal
+        if flaws.noise_has_heavy_tails:
+            squares = self._tails.chisquare(_TAIL_FREEDOM, (len(noise), 2, 1))
+            noise = noise * np.sqrt((_TAIL_FREEDOM - 2) / squares)
+        if flaws.noise_memory_ms:
+            from scipy.signal import lfilter
+
+            kept = np.exp(-1000 / (self._rate_hz * flaws.noise_memory_ms))
+            noise, _ = lfilter(
+                [np.sqrt(1 - kept**2)], [1, -kept], noise, axis=0, zi=kept * self._last_noise
+            )
+            self._last_noise = noise[-1:]
+        return noise[:, [0, 0]] if flaws.noise_is_shared else noise
+
+    def _smoothed(self, eyes_deg: Floats) -> Floats:
+        length = round(self.imperfections.smoothing_ms * self._rate_hz / 1000)
+        if length < 2:
+            return eyes_deg
+        start = np.repeat(eyes_deg[:1], length, axis=0)
+        recent_deg = np.concatenate([start, self._unsmoothed_deg, eyes_deg])
+        self._unsmoothed_deg = recent_deg[-length:]
+        sums = np.cumsum(recent_deg[-length - len(eyes_deg) :], axis=0)
+        means_deg: Floats = (sums[length:] - sums[:-length]) / length
+        return means_deg
+
+    def _frozen(self, time_s: Floats, gaze: Floats) -> Floats:
+        length_s, every_s = self.imperfections.freeze_s
+        fresh = np.where(time_s % every_s < length_s, 0, np.arange(1, len(gaze) + 1))
+        sent: Floats = np.concatenate([self._last_sent, gaze])[np.maximum.accumulate(fresh)]
+        self._last_sent = sent[-1:]
+        return sent
+
+    def _seen(self, time_s: Floats) -> Bools:
+        """Whether each eye is tracked, as (samples, eye)."""
+        flaws = self.imperfections
+        second, within_s = np.divmod(time_s, 1)
+        chance = self._chance_by_second[second.astype(np.int64) % _DRAWN_SECONDS].T
+
+        def during(per_minute: float, length_s: float, happens: Floats, start: Floats) -> Bools:
+            since_s = within_s - start * (1 - length_s)
+            return (happens < per_minute / 60) & (since_s >= 0) & (since_s < length_s)
+
+        both_lost = (
+            during(flaws.blinks_per_minute, BLINK_S, chance[0], chance[1])
+            | (time_s % flaws.loss_s[1] < flaws.loss_s[0])
+            | (self._flicker.random(len(time_s)) < flaws.flicker_share)
+        )
+        one_lost = during(flaws.one_eye_losses_per_minute, ONE_EYE_LOSS_S, chance[2], chance[3])
+        is_left = chance[4] < 0.5
+        return ~np.column_stack([both_lost | one_lost & side for side in (is_left, ~is_left)])
 
 
 def _eye_path(fixations: Fixations, random: np.random.Generator) -> tuple[Floats, Floats]:

@@ -10,13 +10,17 @@ from tqdm import tqdm
 from gazescreen.cohorts.cohort import Cohort, Subject
 from gazescreen.common.arrays import Bools, Floats, Ints
 from gazescreen.common.errors import InputError
-from gazescreen.screening.estimate import probability
+from gazescreen.screening.cards import FACES_TASK
+from gazescreen.screening.estimate import estimate, probability
 from gazescreen.screening.evidence import Candidate, Evaluation, Labels, range_of
 from gazescreen.screening.inference import Scorer
+from gazescreen.session.contents import Verdict
 from gazescreen.training import robustness, statistics
 from gazescreen.training.jobs import FitStore, one_core
 from gazescreen.training.slides import in_mixed_strata, outer_splits
 from gazescreen.training.trainers import Trainer
+
+_DIRECTIONS: tuple[Verdict, ...] = ("leans_bd", "leans_mdd")
 
 
 @dataclass(frozen=True)
@@ -81,6 +85,8 @@ def cross_validate(
     by_candidate: dict[str, Floats] = defaultdict(lambda: np.empty(len(subjects)))
     times_chosen: Counter[str | None] = Counter()
     probed = {}
+    leanings = np.full(len(subjects), "inconclusive", object)
+    is_screening = trainer.cohort.task == FACES_TASK
     with one_core():
         for training, held_out in tqdm(splits, desc="scoring", unit="fold", delay=2):
             chosen, candidates = trainer.ensembles(training, store)
@@ -94,6 +100,10 @@ def cross_validate(
                     by_candidate[ensemble.settings.candidate][held_out] = found
                 if ensemble is chosen:
                     probabilities[held_out] = found
+                    for each in held_out if is_screening else ():
+                        # With no allowance for error, the rule is tested where it is loosest.
+                        paths = subjects[each].scanpaths
+                        leanings[each] = estimate(model, paths, error_deg=0).leaning
                     for each in held_out if with_robustness else ():
                         probed[each] = robustness.probe(model, subjects[each].scanpaths)
 
@@ -101,6 +111,7 @@ def cross_validate(
     same_site = in_mixed_strata(is_positive, site)
     compared = same_site.any()
     batch = np.unique([each.batch for each in subjects], return_inverse=True)[1]
+    is_remitted = np.array([each.is_remitted for each in subjects])
     called = probabilities > thresholds
     sensitivity, specificity = called[is_positive].mean(), (~called[~is_positive]).mean()
     evaluation = Evaluation(
@@ -120,6 +131,19 @@ def cross_validate(
         log_loss=statistics.log_loss(probabilities, is_positive, site, assumed),
         positive_range=range_of(probabilities[same_site & is_positive]) if compared else None,
         negative_range=range_of(probabilities[same_site & ~is_positive]) if compared else None,
+        verdict_records=tuple(
+            statistics.verdict_record(each, leanings[same_site] == each, is_positive[same_site])
+            for each in _DIRECTIONS
+            if compared and is_screening
+        ),
+        by_state={
+            state: auc
+            for state, among in (("depressed", ~is_remitted), ("remitted", is_remitted))
+            if is_remitted.any()
+            and (
+                auc := statistics.within_auc(probabilities[among], is_positive[among], site[among])
+            )
+        },
         robustness=robustness.summarise(
             [probed[each] for each in sorted(probed)], probabilities, is_positive, same_site
         )

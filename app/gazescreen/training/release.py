@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -35,18 +36,21 @@ def train_model(
     store.complete(trainer.fits(subjects), trainer.name)
     with one_core():
         ensemble, _ = trainer.ensembles(subjects, store)
+        records = evidence.verdict_records if evidence else ()
+        earned = tuple(each.verdict for each in records if each.is_earned)
+        ensemble = replace(ensemble, settings=ensemble.settings.changed(earned_verdicts=earned))
         onnx_file = ensemble.onnx_file(store)
         difference = _onnx_difference(Scorer(onnx_file), ensemble, trainer, store)
     if not difference <= MAX_ONNX_DIFFERENCE:
         raise InputError(f"No model was written: ONNX and PyTorch differ by {difference:.1e}.")
     encoding = ensemble.settings.encoding
     inputs = (
-        gaze_features.DESCRIPTION
-        if encoding == "features"
-        else TOKEN_ENCODERS[encoding].description
+        gaze_features.DESCRIPTION if encoding == "dwells" else TOKEN_ENCODERS[encoding].description
     )
     counts = Counter(
-        _spelt_out(trainer.cohort, each.group) + (f" at {each.site}" if each.site else "")
+        "remitted " * each.is_remitted
+        + _spelt_out(trainer.cohort, each.group)
+        + (f" at {each.site}" if each.site else "")
         for each in trainer.cohort.compared
     )
     card = ModelCard(
@@ -103,7 +107,8 @@ def _limits(trainer: Trainer, evidence: Evaluation | None) -> tuple[str, ...]:
     limits.append(_accuracy(evidence, cohort))
     if trainer.name in CALIBRATED_RECIPES:
         limits.append(
-            "It reads how long fixations last, which drowsiness or medication may change."
+            "It reads how low on a face gaze rests, and for how long. An unnoticed shift of the "
+            "tracker or the photos changes the first; drowsiness or medication may change both."
         )
     else:
         limits.append("It reads gaze position, so a small calibration error moves its result.")
@@ -120,8 +125,8 @@ def _accuracy(evidence: Evaluation | None, cohort: Cohort) -> str:
     low, high = auc.score_interval
     return (
         f"Among {auc.positives} {cohort.positive} and {auc.negatives} "
-        f"{_spelt_out(cohort, cohort.negative)} subjects who shared a setup, its cross-validated "
-        f"AUC was {auc.value:.2f} (95% interval {low:.2f} to {high:.2f}). "
+        f"{_spelt_out(cohort, cohort.negative)} subjects recorded on the same equipment, "
+        f"its cross-validated AUC was {auc.value:.2f} (95% interval {low:.2f} to {high:.2f}). "
         f"Chance is 0.5{', which this does not rule out' if low <= 0.5 else ''}."
     )
 

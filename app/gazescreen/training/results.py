@@ -69,6 +69,20 @@ def describe(outcomes: Sequence[Outcome]) -> str:
     for name, confound in (("site", first.site), ("batch", first.batch)):
         if confound is not None:
             parts.append(_confound_note(name, confound))
+    if first.by_state:
+        parts.append("The AUC within sites, by the patients' state:")
+        header = [
+            f"{state.capitalize()} ({auc.positives} and {auc.negatives})"
+            for state, auc in first.by_state.items()
+        ]
+        rows = ([each.model, *map(_within, each.by_state.values())] for each in found)
+        parts.append(_table(["Model", *header], rows))
+    if first.verdict_records:
+        parts.append(
+            "Verdicts at sites with both groups. One is earned if the 90% interval of its "
+            "likelihood ratio excludes 1."
+        )
+        parts.append(_verdict_table(found))
     if all(each.robustness for each in found):
         parts.append(_robustness_table(found))
     if len(outcomes) > 1:
@@ -101,6 +115,7 @@ def _accuracy_table(found: Sequence[Evaluation]) -> str:
             "Model": each.model,
             "AUC": _pooled(each.auc),
             **{name: _within(value.within) for name, value in confounds.items() if value},
+            "Log-loss gain within sites": _gain(each.log_loss),
             "Balanced accuracy": f"{each.balanced_accuracy:.3f}",
             "Sensitivity": f"{each.sensitivity:.3f}",
             "Specificity": f"{each.specificity:.3f}",
@@ -108,6 +123,22 @@ def _accuracy_table(found: Sequence[Evaluation]) -> str:
         }
 
     return _table(list(cells(found[0])), (list(cells(each).values()) for each in found))
+
+
+def _verdict_table(found: Sequence[Evaluation]) -> str:
+    rows = (
+        [
+            each.model,
+            record.verdict,
+            f"{record.positives_given} of {record.positives}",
+            f"{record.negatives_given} of {record.negatives}",
+            "{:.2f} to {:.2f}".format(*record.ratio_interval),
+            "yes" if record.is_earned else "no",
+        ]
+        for each in found
+        for record in each.verdict_records
+    )
+    return _table(["Model", "Verdict", "Positive", "Negative", "Likelihood ratio", "Earned"], rows)
 
 
 def _robustness_table(found: Sequence[Evaluation]) -> str:
@@ -119,7 +150,6 @@ def _robustness_table(found: Sequence[Evaluation]) -> str:
             "A blink every 4 s": probed.blinks,
         }
         return {
-            "Log-loss gain within sites": _gain(each.log_loss),
             **{
                 f"{name}: probability; log-odds in SDs": (
                     f"{moved.probability:.3f}; {moved.log_odds_in_sds:.2f}"

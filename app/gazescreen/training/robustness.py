@@ -68,16 +68,16 @@ class Probed:
 def probe(model: Scorer, scanpaths: Sequence[Scanpath]) -> Probed:
     limit_deg = model.settings.max_bias_deg
     at_gate = {
-        estimate(model, distort(scanpaths), error_deg=limit_deg).verdict
+        estimate(model, distort(scanpaths), error_deg=limit_deg).leaning
         for distort in distortions_of_size(limit_deg, _DIRECTIONS)
     }
-    at_gate.add(estimate(model, scanpaths, error_deg=0).verdict)
+    at_gate.add(estimate(model, scanpaths, error_deg=0).leaning)
     return Probed(
         changed={
             kind: [probability(model, change(scanpaths)) for change in changes]
             for kind, changes in _CHANGES.items()
         },
-        verdicts=[estimate(model, scanpaths, error_deg=error).verdict for error in ERRORS_DEG],
+        verdicts=[estimate(model, scanpaths, error_deg=error).leaning for error in ERRORS_DEG],
         flips={"leans_bd", "leans_mdd"} <= at_gate,
     )
 

@@ -4,8 +4,9 @@ import numpy as np
 from scipy import optimize, stats
 
 from gazescreen.common.arrays import Bools, Floats, Ints
-from gazescreen.screening.evidence import Auc, Confound, LogLoss, RankSum
+from gazescreen.screening.evidence import Auc, Confound, LogLoss, RankSum, VerdictRecord
 from gazescreen.screening.likelihood import to_log_odds
+from gazescreen.session.contents import Verdict
 from gazescreen.training.slides import in_mixed_strata
 
 Z_95 = 1.959964
@@ -100,6 +101,26 @@ def log_loss(
     )
     low, high = np.quantile(gains / len(model), [0.025, 0.975])
     return LogLoss(model=model.mean(), prevalence_alone=fixed.mean(), gain_interval=(low, high))
+
+
+def verdict_record(verdict: Verdict, is_given: Bools, is_positive: Bools) -> VerdictRecord:
+    """The interval is Katz's. A verdict that was never wrong is taken to have been wrong once."""
+    groups = is_given[is_positive], is_given[~is_positive]
+    (positives_given, positives), (negatives_given, negatives) = (
+        (int(each.sum()), len(each)) for each in groups
+    )
+    was_never_right = not (positives_given if verdict == "leans_bd" else negatives_given)
+    low, high = stats.contingency.relative_risk(
+        max(positives_given, 1), positives, max(negatives_given, 1), negatives
+    ).confidence_interval(0.9)
+    return VerdictRecord(
+        verdict=verdict,
+        positives_given=positives_given,
+        positives=positives,
+        negatives_given=negatives_given,
+        negatives=negatives,
+        ratio_interval=(min(low, 1), max(high, 1)) if was_never_right else (low, high),
+    )
 
 
 def rank_sum(first: Floats, second: Floats) -> RankSum:

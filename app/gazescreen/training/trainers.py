@@ -14,22 +14,26 @@ from gazescreen.common.arrays import Floats, Ints
 from gazescreen.common.errors import InputError
 from gazescreen.protocol.slides import load_protocol
 from gazescreen.screening.cards import FACES_TASK, ModelSettings
-from gazescreen.screening.encoders import TOKEN_ENCODERS
-from gazescreen.screening.gaze_features import measure_fixations
+from gazescreen.screening.encoders import TOKEN_ENCODERS, Sequences
+from gazescreen.screening.gates import DEFAULT_TOLERANCE
+from gazescreen.screening.gaze_features import measure_dwells
 from gazescreen.screening.inference import load_model
 from gazescreen.screening.likelihood import ScoreDistribution, to_probability
+from gazescreen.training.candidates import CANDIDATES, MeanRecipe, choose, lowered
 from gazescreen.training.fitting import Fit, Recipe
 from gazescreen.training.jobs import FitStore
 from gazescreen.training.onnx_graph import to_onnx
 from gazescreen.training.paper import LogisticRecipe, PaperRecipe
-from gazescreen.training.candidates import CANDIDATES, DURATION_BASELINE, Candidate, choose
 from gazescreen.training.slides import EncodedCohort, inner_splits
 from gazescreen.training.statistics import best_threshold
 
 MIN_GROUP_SUBJECTS = 4
 PAPER_INNER_FOLDS = 3
 DEFAULT_INNER_FOLDS = 4
-DEFAULT_MAX_ERROR_DEG, DEFAULT_MAX_BIAS_DEG = 1.5, 1.0
+STATION_SD = 0.5
+"""The study's two setups differ by about half an SD, in height and in duration."""
+MAX_SHIFT_CHANGE = 0.08
+"""The most that an unmeasured half degree may move a typical subject's probability."""
 
 PAPER_RECIPES: dict[str, PaperRecipe | LogisticRecipe] = {
     "lrcn": PaperRecipe("saliency", 3),
@@ -37,7 +41,10 @@ PAPER_RECIPES: dict[str, PaperRecipe | LogisticRecipe] = {
     **{f"lstm-{name}": PaperRecipe(name) for name in ("semantic5", "semantic8", "grid3", "grid4")},
     **{f"logistic-{name}": LogisticRecipe(name) for name in ("semantic8", "grid4")},
 }
-CALIBRATED_RECIPES = {"default": CANDIDATES, "duration-only": (DURATION_BASELINE,)}
+CALIBRATED_RECIPES: dict[str, dict[str, Recipe]] = {
+    "default": CANDIDATES,
+    **{f"{name}-only": {f"{name} only": MeanRecipe(name)} for name in ("duration", "height")},
+}
 
 
 @dataclass(frozen=True)
@@ -65,12 +72,20 @@ class Trainer(ABC):
         splits = inner_splits(self.data, subjects, folds, self.seed)
         return [Fit(recipe, self.data, *split, self.seed) for split in splits]
 
-    def _validation_scores(self, fits: list[Fit], store: FitStore, as_probability: bool) -> Floats:
+    def _validation_scores(
+        self,
+        fits: list[Fit],
+        store: FitStore,
+        as_probability: bool = False,
+        sequences: Sequences | None = None,
+    ) -> Floats:
         """Each subject's pooled score from the fit that validated on them; NaN if none did."""
         pooled = np.full(len(self.data.site), np.nan)
         for fit in fits:
             slides = self.data.slides_of(fit.validation)
-            scores = fit.recipe.scores(store.weights(fit), self.data.sequences.take(slides))
+            scores = fit.recipe.scores(
+                store.weights(fit), (sequences or self.data.sequences).take(slides)
+            )
             values = to_probability(scores) if as_probability else scores
             pooled[fit.validation] = self.data.subject_means(values, self.data.owner[slides])
         return pooled
@@ -116,47 +131,60 @@ class PaperTrainer(Trainer):
 
 
 class CalibratedTrainer(Trainer):
-    """Fits every candidate; chooses and calibrates on validation subjects at shared sites."""
+    """Fits, chooses and calibrates at sites that have both groups, so never learns a site."""
 
     def __init__(self, name: str, cohort: Cohort, seed: int) -> None:
         self._candidates = CALIBRATED_RECIPES[name]
-        super().__init__(name, cohort, EncodedCohort.of(cohort, measure_fixations), seed)
+        super().__init__(name, cohort, EncodedCohort.of(cohort, measure_dwells), seed)
 
     def fits(self, subjects: Ints) -> list[Fit]:
-        return [fit for each in self._candidates for fit in self._candidate_fits(each, subjects)]
+        recipes = self._candidates.values()
+        return [fit for recipe in recipes for fit in self._candidate_fits(recipe, subjects)]
 
     def ensembles(self, subjects: Ints, store: FitStore) -> tuple[Ensemble, list[Ensemble]]:
         shared = self.data.at_shared_sites(subjects)
-        is_positive = self.data.is_positive[shared]
         # A stated constant: a fold's own prevalence would give away the held-out label.
-        prevalence = self.data.is_positive.mean()
+        is_depressed = [not each.is_remitted for each in self.cohort.compared]
+        prevalence = self.data.is_positive[is_depressed].mean()
         scores, ensembles = [], []
-        for candidate in self._candidates:
-            fits = self._candidate_fits(candidate, subjects)
-            scores.append(self._validation_scores(fits, store, as_probability=False)[shared])
+        for name, recipe in self._candidates.items():
+            fits = self._candidate_fits(recipe, subjects)
+            scores.append(self._validation_scores(fits, store)[shared])
+            distribution = ScoreDistribution.of(scores[-1], self.data.is_positive[shared])
+            if self.cohort.task == FACES_TASK:
+                moved = lowered(self.data.sequences, 1)
+                changes = self._validation_scores(fits, store, sequences=moved)[shared] - scores[-1]
+                distribution = _for_any_station(distribution, np.abs(changes).mean())
             settings = self._settings(
-                encoding="features",
+                encoding="dwells",
                 pooling="mean score",
-                score_distribution=ScoreDistribution.of(scores[-1], is_positive),
+                score_distribution=distribution,
                 prevalence=prevalence,
                 threshold=prevalence,
-                max_error_deg=DEFAULT_MAX_ERROR_DEG,
-                max_bias_deg=DEFAULT_MAX_BIAS_DEG,
-                candidate=candidate.name,
+                max_error_deg=DEFAULT_TOLERANCE.mean_error_deg,
+                max_bias_deg=DEFAULT_TOLERANCE.face_bias_deg,
+                signal_limits=DEFAULT_TOLERANCE.signal,
+                candidate=name,
             )
             ensembles.append(Ensemble(fits, settings))
-        return ensembles[choose(scores, is_positive)], ensembles
+        return ensembles[choose(scores, self.data.is_positive[shared])], ensembles
 
-    def _candidate_fits(self, candidate: Candidate, subjects: Ints) -> list[Fit]:
-        shared = self.data.at_shared_sites(subjects)
-        pool = shared if candidate.shared_sites_only else subjects
-        fits = self._inner_fits(candidate.recipe, pool, DEFAULT_INNER_FOLDS)
+    def _candidate_fits(self, recipe: Recipe, subjects: Ints) -> list[Fit]:
+        fits = self._inner_fits(recipe, self.data.at_shared_sites(subjects), DEFAULT_INNER_FOLDS)
         if not all(len(self.data.at_shared_sites(fit.training)) for fit in fits):
             raise InputError(
                 f"{self.name} needs both groups recorded at one site: at least 2 subjects of "
                 "each among those it trains on. Otherwise it cannot tell the group from the setup."
             )
         return fits
+
+
+def _for_any_station(distribution: ScoreDistribution, half_degree: float) -> ScoreDistribution:
+    """`half_degree` is how far a shift of 0.5° moves a subject's score."""
+    # A probability changes by at most a quarter of its log-odds' change.
+    change = distribution.trusted_separation * half_degree / distribution.sd / 4
+    weight = min(1 / (1 + STATION_SD**2), MAX_SHIFT_CHANGE / max(change, 1e-9))
+    return distribution.changed(station_sd=STATION_SD, weight=weight)
 
 
 def trainer_for(model: str, cohort: Cohort, seed: int) -> Trainer:

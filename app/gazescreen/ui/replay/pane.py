@@ -148,8 +148,8 @@ class Pane(QWidget):
         if "Fixations" in layers:
             stage.draw_fixations(painter, so_far, FIXATION_COLOUR, numbered=True)
         if "Eyes" in layers:
-            recent = timeline.gaze.eyes_deg[
-                time_slice(timeline.gaze.time_s, time_s - TRAIL_S, time_s + 1e-6)
+            recent = timeline.gaze.whole.eyes_deg[
+                time_slice(timeline.gaze.whole.time_s, time_s - TRAIL_S, time_s + 1e-6)
             ]
             recent = recent[:: -max(1, len(recent) // TRAIL_POINTS)][::-1]
             for eye in header.tracker.eyes:

@@ -31,7 +31,7 @@ class Timeline:
         self.assessment = assessment
         self.session, self.gaze = assessment.session, assessment.gaze
         self._onsets_s = [each.presentation.onset_s for each in self.gaze.slides]
-        self.start_s = float(min([*self.gaze.time_s[:1], *self._onsets_s[:1]], default=0))
+        self.start_s = float(min([*self.gaze.whole.time_s[:1], *self._onsets_s[:1]], default=0))
         self.end_s = max(self.session.end_s, self.start_s + _TINY_S)
         self.pauses_s = self._find_pauses()
 
@@ -72,16 +72,18 @@ class Timeline:
         return Message()
 
     def fixations_in(self, window: Window, *, study_grain: bool) -> Fixations:
-        found = window.slide.fixations if window.slide and study_grain else self.gaze.fixations
+        found = (
+            window.slide.fixations if window.slide and study_grain else self.gaze.whole.fixations
+        )
         return found.within(1000 * window.start_s, 1000 * window.end_s)
 
     def step(self, time_s: float, unit: StepUnit, forward: bool, *, study_grain: bool) -> float:
-        stops_s: Floats = self.gaze.time_s
+        stops_s: Floats = self.gaze.whole.time_s
         if unit == "slide":
             stops_s = np.array(self._onsets_s)
         elif unit == "fixation":
             found = [each.fixations for each in self.gaze.slides if study_grain] or [
-                self.gaze.fixations
+                self.gaze.whole.fixations
             ]
             # Its middle, so that a sample of it is surely on view.
             stops_s = np.concatenate([each.onset_ms + each.offset_ms for each in found]) / 2000

@@ -121,7 +121,7 @@ class Traces(QWidget):
     def show_time(self, window: Window, time_s: float) -> None:
         if window != self._window and self._timeline:
             self._window = window
-            gaze = self._timeline.gaze
+            gaze = self._timeline.gaze.whole
             inside = time_slice(gaze.time_s, window.start_s, window.end_s)
             spans = [
                 *find_losses(
@@ -154,7 +154,7 @@ class Traces(QWidget):
     def _draw_curves(self) -> None:
         if not (self._timeline and (window := self._window)):
             return
-        gaze, (first_s, last_s) = self._timeline.gaze, self._plots[0].viewRange()[0]
+        gaze, (first_s, last_s) = self._timeline.gaze.whole, self._plots[0].viewRange()[0]
         inside = time_slice(
             gaze.time_s, window.start_s + first_s, min(window.start_s + last_s, window.end_s)
         )

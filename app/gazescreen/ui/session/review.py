@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QTabWidget, QWidget
 
 from gazescreen.acquisition.dialogue import Outcome
 from gazescreen.calibration.judgement import AIM, summarise
-from gazescreen.calibration.validation import Source, Validation
+from gazescreen.calibration.validation import Validation
+from gazescreen.gaze.samples import Eye
 from gazescreen.protocol.layout import POSITION_NAMES
 from gazescreen.protocol.slides import load_protocol
 from gazescreen.ui import theme
@@ -17,7 +18,7 @@ from gazescreen.ui.table import ROW_HEIGHT_PX, Table
 from gazescreen.ui.widgets import Label, column, fill
 
 VIEW_DEG = (26, 24)
-SOURCES: tuple[Source, ...] = ("left", "right", "combined")
+SOURCES: tuple[Eye, ...] = ("left", "right", "combined")
 _METHODS = {"device": "by the tracker", "fitted": "fitted", "unchanged": "as it was"}
 
 

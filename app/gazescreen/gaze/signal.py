@@ -1,0 +1,151 @@
+"""How good a stretch of gaze is: its noise, smoothing, rate and viewing distance."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from pydantic import Field
+
+from gazescreen.common.arrays import Floats
+from gazescreen.common.records import Record
+from gazescreen.gaze.samples import Samples, sample_interval
+from gazescreen.gaze.segmentation import Stream, stream_of
+
+MIN_BELIEVABLE_SHARE = 0.7
+MAX_DISTANCE_ERROR = 0.15
+"""As a share of the set distance. Beyond it the faces are not seen at the protocol's size."""
+MIN_MEASURED_SAMPLES = 15
+NOISE_LAG_SAMPLES = 3
+"""About 100 ms. Successive samples would hide noise that is correlated."""
+SHIFT_REACH_SAMPLES = 4
+LARGE_SHIFT_DEG = 5.0
+# The lower quartile and the median of the distance between two points with unit noise on each axis.
+_UNIT_QUARTILE, _UNIT_MEDIAN = 1.073, 1.665
+_BEYOND_NOISE_SDS = 4
+
+
+class Signal(Record):
+    """Each measure is None where there was too little to take it from."""
+
+    noise_deg: float | None = None
+    """The SD on each axis, with the eyes averaged and brought to about 30 Hz."""
+    smoothing_ms: float | None = None
+    """How long a large gaze shift takes at its top speed. Unfiltered trackers give 35 to 60."""
+    rate_hz: float | None = None
+    distance_mm: float | None = None
+
+
+class SignalLimits(Record):
+    max_noise_deg: float = Field(gt=0)
+    max_smoothing_ms: float = Field(gt=0)
+    min_rate_hz: float = Field(gt=0)
+
+
+ORDINARY_LIMITS = SignalLimits(max_noise_deg=0.4, max_smoothing_ms=80, min_rate_hz=25)
+"""The technician's aim, and all that a model which states no limits is taken to tolerate."""
+
+
+class Flaw(NamedTuple):
+    name: str
+    """A few words, the same for every flaw of its kind."""
+    finding: str
+    remedy: str
+
+    def __str__(self) -> str:
+        return f"{self.finding}. {self.remedy}"
+
+
+def measure_signal(samples: Samples, gaze_deg: Floats) -> Signal:
+    """`gaze_deg` is these samples' believable gaze, as (samples, xy)."""
+    time_s = samples["time_s"]
+    stream = stream_of(1000 * time_s, gaze_deg)
+    if stream is None or len(stream.gaze) < MIN_MEASURED_SAMPLES:
+        return Signal()
+    # A tracker that sends each measurement twice is half as fast as it seems.
+    changes = np.flatnonzero((gaze_deg[1:] != gaze_deg[:-1]).any(axis=1))
+    repeats = float(np.median(np.diff(changes))) if len(changes) > 1 else len(time_s)
+    return Signal(
+        noise_deg=_noise_deg(stream),
+        smoothing_ms=_smoothing_ms(stream),
+        rate_hz=1 / (repeats * sample_interval(time_s)),
+        distance_mm=viewing_distance_mm(samples),
+    )
+
+
+def viewing_distance_mm(samples: Samples) -> float | None:
+    """None if the tracker gives no position."""
+    away_mm = samples["eye_position_mm"][:: 1 + len(samples) // 500, :, 2]
+    away_mm = away_mm[np.isfinite(away_mm) & (away_mm > 0)]
+    return float(np.median(away_mm)) if len(away_mm) else None
+
+
+def _noise_deg(stream: Stream) -> float:
+    moves_deg = np.abs(stream.gaze[NOISE_LAG_SAMPLES:] - stream.gaze[:-NOISE_LAG_SAMPLES])
+    # A first guess sets the saccades aside, so that a restless viewer does not seem noisy.
+    rough_deg = np.quantile(moves_deg, 0.25) / _UNIT_QUARTILE
+    return float(np.median(moves_deg[moves_deg <= _BEYOND_NOISE_SDS * rough_deg]) / _UNIT_MEDIAN)
+
+
+def _smoothing_ms(stream: Stream) -> float | None:
+    span = 2 * SHIFT_REACH_SAMPLES + 1
+    steps_ms = np.diff(stream.first_ms + stream.last_ms) / 2
+    usual_ms = np.median(steps_ms)
+    # A part-filled bin lies close to its neighbour, which would overstate the speed between them.
+    speeds = sliding_window_view(np.abs(np.diff(stream.gaze)) / steps_ms.clip(usual_ms), span)
+    sizes_deg = np.abs(stream.gaze[span:] - stream.gaze[:-span])
+    is_shift = (
+        (speeds.argmax(axis=1) == SHIFT_REACH_SAMPLES)
+        & (sizes_deg > LARGE_SHIFT_DEG)
+        & (steps_ms[SHIFT_REACH_SAMPLES:-SHIFT_REACH_SAMPLES] < 1.5 * usual_ms)
+    )
+    if is_shift.sum() < 2:
+        return None
+    return float(np.median(sizes_deg[is_shift] / speeds[is_shift, SHIFT_REACH_SAMPLES]))
+
+
+def loss_flaw(believable_share: float) -> Flaw | None:
+    if believable_share >= MIN_BELIEVABLE_SHARE:
+        return None
+    return Flaw(
+        "too little gaze",
+        f"Only {believable_share:.0%} of the gaze was believable; the rest was lost, frozen or "
+        "off the screen",
+        "Check the seating and any glasses, and that the patient is watching the screen.",
+    )
+
+
+def distance_flaw(signal: Signal, set_distance_mm: float) -> Flaw | None:
+    distance_mm = signal.distance_mm
+    if distance_mm is None or abs(distance_mm / set_distance_mm - 1) <= MAX_DISTANCE_ERROR:
+        return None
+    return Flaw(
+        "too near" if distance_mm < set_distance_mm else "too far away",
+        f"The eyes were {distance_mm / 10:.0f} cm from the screen, not {set_distance_mm / 10:.0f}",
+        "Seat the patient again, and ask them to stay against the chair's back.",
+    )
+
+
+def signal_flaw(signal: Signal, limits: SignalLimits) -> Flaw | None:
+    """The first measure that is beyond its limit."""
+    if signal.rate_hz is not None and signal.rate_hz < limits.min_rate_hz:
+        return Flaw(
+            "too few samples",
+            f"The tracker gave {signal.rate_hz:.0f} new samples a second, and at least "
+            f"{limits.min_rate_hz:.0f} are needed",
+            "Close other programs, and check the tracker's rate and its cable.",
+        )
+    if signal.noise_deg is not None and signal.noise_deg > limits.max_noise_deg:
+        return Flaw(
+            "too noisy",
+            f"The gaze had {signal.noise_deg:.2f}° of noise, and the limit is "
+            f"{limits.max_noise_deg:.2f}°",
+            "Shade the tracker from sunlight, clean any glasses, and check its focus.",
+        )
+    if signal.smoothing_ms is not None and signal.smoothing_ms > limits.max_smoothing_ms:
+        return Flaw(
+            "smoothed",
+            f"The tracker smeared each eye movement over {signal.smoothing_ms:.0f} ms, and the "
+            f"limit is {limits.max_smoothing_ms:.0f} ms",
+            "Turn off the smoothing filter in the tracker's own software.",
+        )
+    return None
