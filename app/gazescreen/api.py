@@ -6,9 +6,11 @@ from pathlib import Path
 from gazescreen.common.errors import InputError
 from gazescreen.gaze.fixations import Fixations, Segmentation
 from gazescreen.session.contents import Result, Session
-from gazescreen.session.file import read_session
 from gazescreen.session.slide_gaze import SessionGaze
-from gazescreen.workspace.results import assess_file, hides_results, publish
+from gazescreen.workspace.results import (
+    SeenSession,
+    score_file,
+)
 
 __all__ = [
     "Fixations",
@@ -24,10 +26,7 @@ __all__ = [
 
 def open_session(path: str | PathLike[str]) -> Session:
     """A blinded patient's session comes without its saved results."""
-    session = read_session(Path(path))
-    if hides_results(Path(path)):
-        session.results.clear()
-    return session
+    return SeenSession.of(Path(path)).session
 
 
 def segment(session: Session, segmentation: Segmentation | None = None) -> Fixations:
@@ -44,6 +43,6 @@ def score(
     save: bool = False,
 ) -> Result:
     """Score a session file. `save` adds the result to those in it, and keeps the earlier ones."""
-    path = Path(path)
-    assessment = assess_file(path, model=model, segmentation=segmentation, prevalence=prevalence)
-    return publish(path, assessment.result, save=save)
+    return score_file(
+        Path(path), model=model, segmentation=segmentation, prevalence=prevalence, save=save
+    ).result

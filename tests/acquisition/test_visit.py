@@ -32,7 +32,7 @@ def test_a_smooth_visit(sealed_session):
     assert [each.slide for each in session.presentations] == list(range(1, 51))
     assert np.diff([each.onset_s for each in session.presentations]) == pytest.approx([10.5] * 49)
     assert [each.purpose for each in session.validations] == ["before", "after"]
-    assert count_lost(session.samples, 30) == 0
+    assert count_lost(session.samples) == 0
     assert session.results[0].usable_slides == 15
 
 
@@ -143,7 +143,7 @@ def test_lost_gaze_flags_the_slide_and_pauses(clock, tracker):
 
     tracker.on_slide[6] = lambda: setattr(tracker, "eyes_closed", True)
     operator = ScriptedOperator({Step.PAUSED: [wake]})
-    assert problems(conduct(tracker, clock, operator)) == {6: "too little valid gaze"}
+    assert problems(conduct(tracker, clock, operator)) == {6: "too little gaze"}
     assert "No gaze" in operator.seen(Step.PAUSED)[0].message
 
 

@@ -12,13 +12,20 @@ import pytest
 
 from gazescreen.common.errors import InputError
 from gazescreen.exchange.bids import export_bids
-from gazescreen.exchange.csv_export import export_csv
+from gazescreen.exchange.csv_export import export_csv as export_seen
 from gazescreen.exchange.importing import import_recording
 from gazescreen.session.contents import ClinicalDetails, Event
 from gazescreen.session.file import read_session
+from gazescreen.workspace.patients import Policy
+from gazescreen.workspace.results import Rules, SeenSession
 from support.foreign_files import SCREEN, gazepoint_text, plain_text
 
 SECRET = "takes lithium"
+
+
+def export_csv(sessions, folder, **options):
+    seen = (SeenSession(Path(), each, Rules(Policy())) for each in sessions)
+    return export_seen(seen, folder, **options)
 
 
 @pytest.fixture
@@ -140,7 +147,7 @@ def test_force_replaces_an_export_but_no_other_dataset(imported, foreign_bids, t
     sessions, folder = [imported(plain_text()), imported(plain_text())], tmp_path / "out"
     export_bids(sessions, folder)
     (folder / "mine.txt").write_text("kept")
-    with pytest.raises(InputError, match="--force"):
+    with pytest.raises(InputError, match="already exists"):
         export_bids(sessions[:1], folder)
     export_bids(sessions[:1], folder, force=True)
     assert [each.name for each in folder.glob("sub-*")] == ["sub-001"]

@@ -32,7 +32,7 @@ def test_lost_samples_are_counted(has_counter):
     samples = blank_samples(TIME_S[kept])
     if has_counter:
         samples["counter"] = kept + 4000
-    assert count_lost(samples, 30) == 4
+    assert count_lost(samples) == 4
 
 
 def test_blinks_are_told_from_longer_losses():

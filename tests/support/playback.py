@@ -12,17 +12,22 @@ from gazescreen.trackers.clock import VirtualClock
 from gazescreen.trackers.viewers import Playback
 
 
+def playable_patients(study):
+    """Those with enough face slides to get a probability."""
+    return [
+        each
+        for each in study.compared
+        if sum(len(path) >= MIN_FIXATIONS for path in each.scanpaths) >= 10
+    ]
+
+
 def play_back_study(data_folder, model_names, every=1):
     """By model, each patient's original and played-back probability (NaN if withheld).
 
     Under `fixations`, their original and played-back counts. The models saw these patients, so
     this checks the path, and says nothing of accuracy.
     """
-    patients = [
-        each
-        for each in read_study(data_folder / "study" / "vsb_data.csv").compared
-        if sum(len(path) >= MIN_FIXATIONS for path in each.scanpaths) >= 10
-    ]
+    patients = playable_patients(read_study(data_folder / "study" / "vsb_data.csv"))
     pairs = {name: [] for name in ("fixations", *model_names)}
     for patient in patients[::every]:
         played = run_unattended(simulated_plan(Playback(patient.scanpaths), VirtualClock(), None))

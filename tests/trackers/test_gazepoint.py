@@ -50,7 +50,7 @@ def test_a_whole_session(driver, clock, server):
     assert (session.header.tracker.name, session.header.origin) == ("Gazepoint GP3", "person")
     assert session.attempts[0].method == "device"
     assert server.commands.count(("CALIBRATE_START", "1")) == 1
-    assert count_lost(session.samples, 60) == 0
+    assert count_lost(session.samples) == 0
     assert len(assessment.ruling.scored) == 15
     assert len(assessment.result.withheld_because) == 1  # only for its practice faces
 
@@ -138,7 +138,7 @@ def test_the_real_wire_log(data_folder):
     ]
     assert Counter(each.tag for each in messages) == {"REC": 312, "ACK": 41, "CAL": 12}
     samples = records_to_samples([each for each in messages if each.tag == "REC"], 3.518e6)
-    assert (len(samples), count_lost(samples, 60)) == (312, 0)
+    assert (len(samples), count_lost(samples)) == (312, 0)
     assert np.nanmax(samples["eye_position_mm"][..., 2]) < 1000
 
 

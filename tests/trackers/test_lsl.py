@@ -27,7 +27,7 @@ def test_a_whole_session():
         assessment = conduct(driver, clock)
     session = assessment.session
     assert (session.header.tracker.rate_hz, session.header.tracker.eyes) == (60, ("left", "right"))
-    assert count_lost(session.samples, 60) == 0
+    assert count_lost(session.samples) == 0
     assert len(assessment.ruling.scored) == 15
 
 

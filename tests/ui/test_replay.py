@@ -67,7 +67,7 @@ def test_other_settings_show_beside_the_saved_result_and_change_no_file(user, pa
     page.controls.method.choose("idt")
     user.settle()
     saved, now = page.panes[0].results.text().splitlines()
-    assert (saved, now[-4:]) == (before[0], "lrcn")
+    assert (saved, "; lrcn " in now) == (before[0], True)
     assert page.panes[0].timeline.assessment.result.segmentation.method == "idt"
     assert session_copy.read_bytes() == content
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from gazescreen.acquisition.rig import Rig
-from gazescreen.calibration.attempts import eyes_in_degrees
+from gazescreen.calibration.judged_gaze import JudgedGaze, judge_gaze
 from gazescreen.common.arrays import Floats
-from gazescreen.gaze.combine import combine_eyes
-from gazescreen.gaze.samples import between
+from gazescreen.gaze.samples import Samples, time_slice
+from gazescreen.gaze.signal import Signal, measure_signal
 from gazescreen.protocol.scenes import Scene
 from gazescreen.protocol.slides import Slide
 
 RECENT_S = 0.25
-VALID_SHARE_WINDOW_S = 10.0
+QUALITY_WINDOW_S = 5.0
 GAZE_LOST_S = 3.0
 TRAIL_POINTS = 8
 
@@ -26,22 +26,34 @@ class Live:
     eyes_seen: tuple[bool, bool]
     eye_positions_mm: Floats
     """(eye, xyz); NaN where the device gives none."""
-    valid_share: float
+    believable_share: float
+    signal: Signal
+    """This and the share are of the last few seconds."""
+    usable_face_slides: int | None
     seconds_left: float | None
     alarm: str
+    warning: str
+
+
+def _judged_lately(rig: Rig, seconds: float) -> tuple[Samples, JudgedGaze]:
+    samples = rig.recording.samples_since(rig.clock.now_s() - seconds)
+    return samples, judge_gaze(samples, rig.session.header.screen, rig.attempt)
 
 
 def gaze_lost(rig: Rig) -> bool:
-    return not rig.recording.samples_since(rig.clock.now_s() - GAZE_LOST_S)["valid"].any()
+    """A mouse at rest is not a tracker that has frozen."""
+    if rig.session.header.origin == "mouse":
+        return not rig.recording.samples_since(rig.clock.now_s() - GAZE_LOST_S)["valid"].any()
+    return _judged_lately(rig, GAZE_LOST_S)[1].believable_s < RECENT_S
 
 
 def live_view(rig: Rig) -> Live:
     now_s, scene, header = rig.clock.now_s(), rig.scene, rig.session.header
-    window = rig.recording.samples_since(now_s - VALID_SHARE_WINDOW_S)
-    recent = between(window, now_s - RECENT_S, np.inf)
-    recent = recent[:: max(1, len(recent) // TRAIL_POINTS)]
-    trail_deg = combine_eyes(recent["time_s"], eyes_in_degrees(recent, header.screen, rig.attempt))
-    left_seen, right_seen = (recent["valid"][:, place].any() for place in range(2))
+    window, judged = _judged_lately(rig, QUALITY_WINDOW_S)
+    last = time_slice(judged.time_s, now_s - RECENT_S, np.inf)
+    last = slice(last.start, last.stop, max(1, (last.stop - last.start) // TRAIL_POINTS))
+    recent, trail_deg = window[last], judged.gaze_deg[last]
+    left_seen, right_seen = (not np.isnan(judged.eyes_deg[last, eye]).all() for eye in range(2))
     positions_mm = np.full((2, 3), np.nan)
     for place in range(2):
         known = recent["eye_position_mm"][:, place]
@@ -54,16 +66,16 @@ def live_view(rig: Rig) -> Live:
         seconds_left = slides_left * header.protocol.slide_duration_s - (now_s - rig.scene_onset_s)
         if not alarm and gaze_lost(rig):
             alarm = "No gaze is seen. The slides will pause after this one unless it returns."
-    valid = window["valid"]
-    # Samples that never came count as lost.
-    due = header.tracker.rate_hz * (now_s - window["time_s"][0]) if len(window) else 1
     return Live(
         scene=scene,
         scene_age_s=now_s - rig.scene_onset_s,
         trail_deg=trail_deg[~np.isnan(trail_deg[:, 0])],
         eyes_seen=(bool(left_seen), bool(right_seen)),
         eye_positions_mm=positions_mm,
-        valid_share=float((valid[:, 0] | valid[:, 1]).sum() / max(len(valid), due)),
+        believable_share=judged.believable_share(now_s - judged.time_s[0]) if len(window) else 0,
+        signal=measure_signal(window, judged.gaze_deg),
+        usable_face_slides=rig.watch.usable_face_slides if rig.watch else None,
         seconds_left=seconds_left,
         alarm=alarm,
+        warning=rig.watch.warning if rig.watch and isinstance(scene, Slide) else "",
     )

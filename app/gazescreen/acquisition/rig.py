@@ -3,6 +3,7 @@
 import math
 
 from gazescreen.acquisition.dialogue import Action, Command, Operator, Presenter, Prompt, Step
+from gazescreen.acquisition.signal_watch import SignalWatch
 from gazescreen.calibration.attempts import Attempt
 from gazescreen.protocol.scenes import Message, Scene
 from gazescreen.session.contents import Event
@@ -34,6 +35,8 @@ class Rig:
         """The calibration under which gaze is now read."""
         self.scene: Scene = Message()
         self.scene_onset_s = 0.0
+        self.watch: SignalWatch | None = None
+        """Set for a visit, and not for the on-site test."""
         self.fault = ""
         self.tracker_faults = 0
         self._operator = operator

@@ -26,9 +26,13 @@ def show_slides(rig: Rig, slides: Sequence[Slide], duration_s: float, warning: s
         for index, slide in enumerate(slides):
             if showing and gaze_lost(rig):
                 raise Interruption(GAZE_LOST)
+            # With a warning up, these slides are not scored whatever their signal.
+            if showing and rig.watch and not warning and (reason := rig.watch.reason_to_pause()):
+                raise Interruption(reason)
             onset_s = rig.show(slide)
-            if showing:
-                rig.recording.add(showing.changed(offset_s=onset_s, interrupted=False))
+            ended = showing and showing.changed(offset_s=onset_s, interrupted=False)
+            if ended:
+                rig.recording.add(ended)
             # Recorded as interrupted until it ends, which is the truth if we crash.
             showing, shown_in_full = (
                 Presentation(
@@ -44,9 +48,15 @@ def show_slides(rig: Rig, slides: Sequence[Slide], duration_s: float, warning: s
             rig.recording.add(showing)
             for upcoming in slides[index + 1 : index + 2]:
                 rig.presenter.prepare(upcoming)
+            if ended and rig.watch:
+                rig.record_samples()
+                rig.watch.judge(ended)
             rig.wait_until(start_s + (index + 1) * duration_s)
             shown_in_full = True
     finally:
         offset_s = rig.show(Message())
         if showing:
-            rig.recording.add(showing.changed(offset_s=offset_s, interrupted=not shown_in_full))
+            ended = showing.changed(offset_s=offset_s, interrupted=not shown_in_full)
+            rig.recording.add(ended)
+            if rig.watch:
+                rig.watch.judge(ended)

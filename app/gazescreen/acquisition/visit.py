@@ -6,6 +6,7 @@ from contextlib import suppress
 from gazescreen.acquisition.calibrating import CalibrationRound
 from gazescreen.acquisition.dialogue import Action, Prompt, Step
 from gazescreen.acquisition.rig import Ended, Interruption, Rig
+from gazescreen.acquisition.signal_watch import SignalWatch
 from gazescreen.acquisition.slideshow import show_slides
 from gazescreen.acquisition.targets import validate
 from gazescreen.calibration.judgement import Tolerance, summarise
@@ -28,6 +29,7 @@ class Visit:
         self._rig, self._tolerance = rig, tolerance
         self._instructions, self._assess = instructions, assess
         self._checked_slides = len(rig.session.presentations)
+        rig.watch = SignalWatch(rig.session, tolerance)
 
     def run(self) -> Assessment:
         """Whatever goes wrong, what was recorded is sealed, or stays in its journal."""

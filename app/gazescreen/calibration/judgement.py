@@ -42,11 +42,11 @@ class Tolerance(NamedTuple):
 AIM = Tolerance(mean_error_deg=1.0, face_bias_deg=0.5)
 
 
-def summarise(validation: Validation) -> str:
+def summarise(validation: Validation, *, with_noise: bool = True) -> str:
     error_deg, bias_deg = validation.mean_error_deg, validation.face_bias_deg
     if error_deg is None or bias_deg is None:
         return "gaze was not seen on every target"
-    noise_deg = validation.signal.noise_deg if validation.signal else None
+    noise_deg = validation.signal.noise_deg if validation.signal and with_noise else None
     noise = "" if noise_deg is None else f", noise {noise_deg:.2f}°"
     return f"mean error {error_deg:.2f}°, at most {bias_deg:.2f}° on a face{noise}"
 

@@ -45,7 +45,7 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # click exits quietly, as a pipeline expects
         except (InputError, OSError) as error:
-            raise click.ClickException(explain(error)) from None
+            raise click.ClickException(explain(error, in_command=True)) from None
 
 
 @click.group("gazescreen", cls=_Commands, invoke_without_command=True)

@@ -12,9 +12,19 @@ from gazescreen.cli.options import PATH, overwrite_option
 @click.option("--bids", metavar="DIR", type=PATH, help="Write a BIDS dataset here.")
 @click.option("--csv", metavar="DIR", type=PATH, help="Write samples, fixations and measures here.")
 @click.option("--notes", is_flag=True, help="With --csv: include medication and other free text.")
+@click.option(
+    "--unblind",
+    is_flag=True,
+    help="Include blinded patients' gaze. They then no longer count as blind.",
+)
 @overwrite_option
 def command(
-    paths: tuple[Path, ...], bids: Path | None, csv: Path | None, notes: bool, force: bool
+    paths: tuple[Path, ...],
+    bids: Path | None,
+    csv: Path | None,
+    notes: bool,
+    unblind: bool,
+    force: bool,
 ) -> None:
     """Write sessions for other tools. A workspace stands for all of its sessions."""
     from gazescreen.exchange.exporting import export_files
@@ -26,5 +36,7 @@ def command(
         raise click.UsageError("--notes goes with --csv; BIDS exports hold no free text.")
     with progress_bar("writing") as progress:
         kind: Literal["bids", "csv"] = "bids" if bids else "csv"
-        count = export_files(paths, folder, kind, notes=notes, force=force, progress=progress)
-    click.echo(f"Wrote {count} session{'' if count == 1 else 's'} to {folder}.")
+        exported = export_files(
+            paths, folder, kind, notes=notes, unblind=unblind, force=force, progress=progress
+        )
+    click.echo(exported.sentence(folder))

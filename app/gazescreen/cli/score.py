@@ -10,7 +10,7 @@ from gazescreen.cli.options import PATH, PositiveNumber, model_option
 from gazescreen.common.errors import InputError, explain
 from gazescreen.report.wording import one_line
 from gazescreen.screening.inference import load_screening_model
-from gazescreen.workspace.results import assess_file, publish, session_paths
+from gazescreen.workspace.results import score_file, session_paths
 
 _NO_RESULT: dict[str, Any] = {
     "bd_probability": None,
@@ -45,13 +45,12 @@ def command(
     for path in tqdm(files, unit="session", delay=2, disable=None, leave=False):
         row = {"file": str(path), **_NO_RESULT}
         try:
-            assessment = assess_file(path, model=model, prevalence=prevalence)
-            result = publish(path, assessment.result, save=save)
+            assessment = score_file(path, model=model, prevalence=prevalence, save=save)
         except (InputError, OSError) as error:
-            row["error"] = explain(error)
-            tqdm.write(f"Error: {explain(error)}", sys.stderr)
+            row["error"] = explain(error, in_command=True)
+            tqdm.write(f"Error: {row['error']}", sys.stderr)
         else:
-            header = assessment.session.header
+            header, result = assessment.session.header, assessment.result
             row |= result.model_dump(mode="json", include=_RESULT_KEYS)
             row |= {
                 "simulated": header.origin == "simulated",

@@ -7,6 +7,7 @@ from gazescreen.cli.options import PATH, PositiveNumber, overwrite_option
 from gazescreen.common.errors import InputError
 from gazescreen.common.files import refuse_overwrite
 from gazescreen.trackers.clock import VirtualClock
+from gazescreen.trackers.imperfections import FAULTS
 from gazescreen.trackers.viewers import Playback, ProfileName, Viewer, load_profile
 
 
@@ -21,6 +22,8 @@ from gazescreen.trackers.viewers import Playback, ProfileName, Viewer, load_prof
 @click.option("--subject", help="That patient's id in the study's file.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 @click.option("--speed", type=PositiveNumber(1e6), help="Times real speed; by default, full speed.")
+@click.option("--rate-hz", type=click.IntRange(30, 1200), default=30, show_default=True)
+@click.option("--fault", type=click.Choice(list(FAULTS)), help="Make the tracker misbehave.")
 @overwrite_option
 def command(
     out_path: Path,
@@ -29,6 +32,8 @@ def command(
     subject: str | None,
     seed: int,
     speed: float | None,
+    rate_hz: int,
+    fault: str | None,
     force: bool,
 ) -> None:
     """Record a simulated session through the real recorder."""
@@ -42,9 +47,11 @@ def command(
         raise InputError("Give either --profile, or both --study and --subject.")
     else:
         viewer = load_profile(profile or "mdd")
-    session = run_unattended(
-        simulated_plan(viewer, VirtualClock(speed), out_path, seed=seed)
-    ).session
+    faults = FAULTS[fault] if fault else None
+    plan = simulated_plan(
+        viewer, VirtualClock(speed), out_path, seed=seed, rate_hz=rate_hz, faults=faults
+    )
+    session = run_unattended(plan).session
     click.echo(f"Recorded {len(session.presentations)} simulated slides to {out_path}.")
 
 

@@ -6,13 +6,22 @@ from pathlib import Path
 class InputError(Exception):
     """Something that the user supplied cannot be used. The text names the cause and the remedy."""
 
+    def __init__(self, text: str, *, in_command: str = "") -> None:
+        """`in_command` is a further remedy that only makes sense on the command line."""
+        super().__init__(text)
+        self.in_command = in_command
 
-def explain(error: Exception) -> str:
+
+def explain(error: Exception, *, in_command: bool = False) -> str:
     """One line for an `InputError` or an `OSError`."""
     if isinstance(error, OSError) and error.strerror:
+        cause = error.strerror.rstrip(".")
         if not error.filename:
-            return f"{error.strerror}."
-        path = Path(str(error.filename))
-        # Our own hidden scratch and lock files mean nothing to a user; their folder does.
-        return f"{path.parent if path.name.startswith('.') else path}: {error.strerror}."
+            return f"{cause}."
+        # Our own hidden scratch and lock files mean nothing to a user; what they stand for does.
+        names = [Path(str(each)).absolute() for each in (error.filename, error.filename2) if each]
+        path = next((each for each in names if not each.name.startswith(".")), names[0].parent)
+        return f"{path}: {cause}."
+    if in_command and isinstance(error, InputError):
+        return f"{error} {error.in_command}".strip()
     return str(error)

@@ -34,7 +34,9 @@ def require_file(path: Path, max_bytes: int) -> None:
 def refuse_overwrite(path: Path, force: bool) -> None:
     """An empty folder holds nothing to lose, so it may be used."""
     if not force and path.exists() and not (path.is_dir() and not any(path.iterdir())):
-        raise InputError(f"{path} already exists. Choose another name, or pass --force.")
+        raise InputError(
+            f"{path} already exists. Choose another name.", in_command="--force replaces it."
+        )
 
 
 def private_mode(folder: Path) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -19,36 +19,31 @@ from gazescreen.protocol.slides import load_protocol
 from gazescreen.screening.measures import SHOWN, measure
 from gazescreen.session.contents import Session
 from gazescreen.session.slide_gaze import SessionGaze, scanpaths_of
+from gazescreen.workspace.results import SeenSession
 
 FILE_NAMES = ("samples.csv", "fixations.csv", "measures.csv")
 _FREE_TEXT = ("medication", "eye_conditions", "notes")
 _RESULT_FIELDS = ("model_name", "model_sha256", "prevalence", "bd_probability", "verdict")
 
 
-class FiledSession(NamedTuple):
-    """A session, with what its workspace knows of the patient."""
-
-    session: Session
-    diagnosis: str | None = None
-    is_blinded: bool = False
-
-
 def export_csv(
-    sessions: Iterable[Session | FiledSession],
+    sessions: Iterable[SeenSession],
     folder: Path,
     *,
     notes: bool = False,
+    unblind: bool = False,
     force: bool = False,
 ) -> int:
     """Returns how many were written. Each one's last saved result goes with it."""
     count = 0
     with staged(folder, force) as root, ExitStack() as stack:
         files = [stack.enter_context((root / name).open("wb")) for name in FILE_NAMES]
-        for each in sessions:
-            filed = each if isinstance(each, FiledSession) else FiledSession(each)
-            session = filed.session
+        for seen in sessions:
+            session = seen.session
             gaze, header = SessionGaze(session), session.header
-            tables = _samples(session), _fixations(session, gaze), _measures(filed, gaze, notes)
+            tables = _samples(session), _fixations(session, gaze), _measures(seen, gaze, notes)
+            if seen.rules.guard_gaze and not unblind:
+                tables = tables[0].clear(), tables[1].clear(), tables[2]
             for file, table in zip(files, tables, strict=True):
                 marks = {"session": header.id, "origin": header.origin}
                 table = table.select(
@@ -113,15 +108,15 @@ def _fixations(session: Session, gaze: SessionGaze) -> pl.DataFrame:
     ).with_columns(pl.col(pl.Float64).round(4))
 
 
-def _measures(filed: FiledSession, gaze: SessionGaze, notes: bool) -> pl.DataFrame:
-    header, results = filed.session.header, filed.session.results
-    result = results[-1] if results and not filed.is_blinded else None
+def _measures(seen: SeenSession, gaze: SessionGaze, notes: bool) -> pl.DataFrame:
+    header, results = seen.session.header, seen.session.results
+    result = results[-1] if results else None
     usable = [each for each in gaze.face_slides if not each.problem]
-    values = {} if filed.is_blinded else measure(scanpaths_of(usable))
+    values = {} if seen.is_hidden else measure(scanpaths_of(usable))
     low, high = (result and result.interval) or (None, None)
     row = {
         "patient_id": header.patient_id,
-        "diagnosis": filed.diagnosis,
+        "diagnosis": seen.rules.diagnosis,
         "started": header.started.isoformat(),
         "eyes": "+".join(header.tracker.eyes),
         "age_years": header.details.age_years,

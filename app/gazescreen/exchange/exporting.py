@@ -2,14 +2,31 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
+from gazescreen.common.errors import InputError
 from gazescreen.exchange.bids import export_bids
-from gazescreen.exchange.csv_export import FiledSession, export_csv
+from gazescreen.exchange.csv_export import export_csv
 from gazescreen.exchange.source import Progress
-from gazescreen.session.file import read_session
-from gazescreen.workspace.folder import Workspace, patient_key_of
-from gazescreen.workspace.results import hides_results, record_export, session_paths
+from gazescreen.workspace.results import (
+    Rules,
+    SeenSession,
+    record_export,
+    record_unblinding,
+    session_paths,
+)
+
+
+class Exported(NamedTuple):
+    written: int
+    without_gaze: int
+    """Sessions of blinded patients, whose gaze was left out."""
+
+    def sentence(self, folder: Path) -> str:
+        text = f"Wrote {self.written} session{'s' * (self.written != 1)} to {folder}."
+        if self.without_gaze:
+            text += f" Blinded visits, whose gaze was left out: {self.without_gaze}."
+        return text
 
 
 def export_files(
@@ -18,24 +35,39 @@ def export_files(
     kind: Literal["bids", "csv"],
     *,
     notes: bool = False,
+    unblind: bool = False,
     force: bool = False,
     progress: Progress | None = None,
-) -> int:
-    """A workspace stands for its sessions. Returns how many were written. `notes` is for CSV."""
-    files = list({path.resolve(): path for path in session_paths(paths)}.values())
+) -> Exported:
+    """A workspace stands for its sessions. `notes` is for CSV.
 
-    def sessions() -> Iterator[FiledSession]:
+    Gaze can be scored elsewhere, so a blinded patient's goes only with `unblind`, on the record.
+    """
+    files = list({path.resolve(): path for path in session_paths(paths)}.values())
+    guarded = {path for path in files if Rules.of(path).guard_gaze}
+    left_out = set() if unblind else guarded
+    if kind == "bids":
+        files = [path for path in files if path not in left_out]
+        if left_out and not files:
+            raise InputError(
+                "Blinded patients' gaze is not exported until their diagnosis is entered.",
+                in_command="--unblind exports it, and they then no longer count as blind.",
+            )
+    name = "BIDS" if kind == "bids" else "CSV with notes" if notes else "CSV"
+
+    def sessions() -> Iterator[SeenSession]:
         for done, path in enumerate(files, 1):
-            session, workspace = read_session(path), Workspace.holding(path)
-            diagnosis = workspace.patient(patient_key_of(path)).diagnosis if workspace else None
-            yield FiledSession(session, diagnosis, hides_results(path))
+            yield SeenSession.of(path)
             if progress:
                 progress(done / len(files))
+        # All is written but nothing is in place yet, so what cannot be audited is not exported.
+        for path in files:
+            if unblind and path in guarded:
+                record_unblinding(path, f"exported as {name}")
+            record_export(path, name)
 
     if kind == "bids":
         count = export_bids((each.session for each in sessions()), folder, force)
     else:
-        count = export_csv(sessions(), folder, notes=notes, force=force)
-    for path in files:
-        record_export(path, "BIDS" if kind == "bids" else "CSV with notes" if notes else "CSV")
-    return count
+        count = export_csv(sessions(), folder, notes=notes, unblind=unblind, force=force)
+    return Exported(count, len(left_out))

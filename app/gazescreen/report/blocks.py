@@ -9,7 +9,7 @@ from gazescreen.protocol.screen import Screen
 from gazescreen.protocol.slides import ViewingProtocol
 from gazescreen.screening.evidence import Range
 from gazescreen.screening.measures import Measure
-from gazescreen.session.contents import Result, Verdict
+from gazescreen.session.contents import Result
 from gazescreen.session.slide_gaze import SlideGaze
 
 
@@ -22,7 +22,6 @@ class Notice:
 class Headline:
     title: str
     lines: Sequence[str]
-    verdict: Verdict | None = None
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,6 @@ class Scale:
     probability: float
     interval: tuple[float, float]
     prevalence: float
-    verdict: Verdict | None
     group_ranges: Mapping[str, Range]
 
 
@@ -84,6 +82,8 @@ class Scanpaths:
     """One row of slides."""
 
     slides: Sequence[SlideGaze]
+    problems: Mapping[int, str]
+    """By number, why a slide was not used."""
     screen: Screen
     protocol: ViewingProtocol
 
@@ -120,6 +120,6 @@ class Report:
     summary: Sequence[Block]
     """The first screen, and the first page."""
     details: Sequence[Block]
-    path: Path | None
+    path: Path
     unsaved_result: Result | None
     """The result shown, if the session does not yet hold one that says the same."""

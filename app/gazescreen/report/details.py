@@ -17,11 +17,11 @@ from gazescreen.report.blocks import (
     Section,
     SlideResults,
 )
-from gazescreen.report.summary import interval_method
-from gazescreen.report.wording import in_brief
+from gazescreen.report.wording import basis, in_brief, percent, shortened
 from gazescreen.screening.assessment import Assessment
+from gazescreen.screening.estimate import INTERVAL_LEVEL
 from gazescreen.screening.measures import describe
-from gazescreen.session.contents import Result, Session
+from gazescreen.session.contents import Session
 from gazescreen.session.slide_gaze import scanpaths_of
 from gazescreen.workspace.index import VisitRow
 
@@ -36,14 +36,15 @@ def gaze_blocks(assessment: Assessment) -> list[Block]:
         assessment.gaze.face_slides,
     )
     # With no usable slide, whatever was seen is still worth showing.
-    scanpaths = scanpaths_of(assessment.ruling.usable or slides)
+    scanpaths = assessment.ruling.scanpaths or scanpaths_of(assessment.ruling.usable or slides)
     if not (header.protocol and (measures := describe(scanpaths))):
         return []
+    problems = {number: flaw.name for number, flaw in assessment.ruling.flaws.items()}
     blocks: list[Block] = [
         Section(
             "How the faces were viewed",
             "The black line is this session. Each bar spans the middle 80% of one of the study's "
-            "groups, with a gap at its median. MDD and controls share one setup; BD spans two. "
+            "groups, with a gap at its median. Most BD patients were recorded on other equipment. "
             "These measures describe gaze, and are not tests.",
         ),
         MeasureRanges(measures),
@@ -51,7 +52,9 @@ def gaze_blocks(assessment: Assessment) -> list[Block]:
         HeatMaps([_heat("Sad faces", "S", scanpaths), _heat("Happy faces", "H", scanpaths)]),
         Section("Scan paths", "Each circle is a fixation, larger if longer. The first is filled."),
         *(
-            Scanpaths(slides[first : first + SCANPATHS_IN_A_ROW], header.screen, header.protocol)
+            Scanpaths(
+                slides[first : first + SCANPATHS_IN_A_ROW], problems, header.screen, header.protocol
+            )
             for first in range(0, len(slides), SCANPATHS_IN_A_ROW)
         ),
     ]
@@ -85,7 +88,8 @@ def history_blocks(session: Session, visits: Sequence[VisitRow]) -> list[Block]:
         rows = [
             (
                 each.started_text,
-                f"{each.mark} {in_brief(each.verdict, each.bd_probability)}".strip(),
+                f"{each.mark} {in_brief(each.verdict, each.bd_probability)} ".lstrip()
+                + (f"({basis(*each.basis)})" if each.basis else ""),
             )
             for each in visits[-MAX_LISTED:]
         ]
@@ -94,8 +98,8 @@ def history_blocks(session: Session, visits: Sequence[VisitRow]) -> list[Block]:
         rows = [
             (
                 f"{each.created:%Y-%m-%d %H:%M}",
-                f"{in_brief(each.verdict, each.bd_probability)}; "
-                f"model {each.model_name} {each.model_sha256[:8]}, version {each.software_version}",
+                f"{in_brief(each.verdict, each.bd_probability)} ({basis(*each.basis)}), "
+                f"gazescreen {each.software_version}",
             )
             for each in session.results[-MAX_LISTED:]
         ]
@@ -103,8 +107,8 @@ def history_blocks(session: Session, visits: Sequence[VisitRow]) -> list[Block]:
     return blocks
 
 
-def provenance_blocks(assessment: Assessment, result: Result) -> list[Block]:
-    session, card = assessment.session, assessment.model.card
+def provenance_blocks(assessment: Assessment) -> list[Block]:
+    session, card, result = assessment.session, assessment.model.card, assessment.result
     header = session.header
     details, tracker, screen, stimuli = (
         header.details,
@@ -115,8 +119,8 @@ def provenance_blocks(assessment: Assessment, result: Result) -> list[Block]:
     patient = [
         ("Age", details.age_years),
         ("HAMD-17", details.hamd17),
-        ("Medication", _shortened(details.medication)),
-        ("Glasses or eyes", _shortened(details.eye_conditions)),
+        ("Medication", shortened(details.medication)),
+        ("Glasses or eyes", shortened(details.eye_conditions)),
         ("Consent", "noted" if header.consent_noted else None),
     ]
     used = {each.attempt for each in session.presentations}
@@ -153,9 +157,12 @@ def provenance_blocks(assessment: Assessment, result: Result) -> list[Block]:
             f"pauses {kinds.count('pause')}, faults {kinds.count('fault')}, "
             f"recoveries after a crash {kinds.count('recovered')}",
         ),
-        ("Fixations", f"{result.segmentation.method}, then brought to the study's grain"),
+        (
+            "Fixations",
+            f"{result.segmentation.method}, then joined and filtered as the study's were",
+        ),
         ("Model", f"{card.name}, SHA-256 {card.sha256[:16]}"),
-        ("Interval", interval_method(result) if result.interval else None),
+        ("Interval", _interval_method(assessment) if result.interval else None),
         ("Software", f"gazescreen {__version__}; recorded with {header.software_version}"),
         ("Session", header.id + (", imported" if header.origin == "imported" else "")),
     ]
@@ -166,6 +173,10 @@ def provenance_blocks(assessment: Assessment, result: Result) -> list[Block]:
     return [each for each in facts if each.rows]
 
 
-def _shortened(text: str, limit: int = 600) -> str:
-    words = " ".join(text.split())
-    return words if len(words) <= limit else f"{words[:limit]}… (the patient's record has the rest)"
+def _interval_method(assessment: Assessment) -> str:
+    ruling = assessment.ruling
+    return (
+        f"{percent(INTERVAL_LEVEL)}, for the choice of slides, the model and this station's "
+        f"unknown difference from the study's. It is widened for {ruling.noise_deg:.2f}° of noise, "
+        f"and for the {ruling.remaining_error_deg:.2f}° of error that could not be corrected."
+    )

@@ -15,6 +15,8 @@ class Outcomes:
     """Patients, by diagnosis and by the verdict that they were first given."""
     blind: int
     """How many of them were diagnosed with their results hidden."""
+    models: Counter[str]
+    """By the start of its hash, how many of the verdicts each model gave."""
 
     def sentences(self) -> str:
         total = self.counts.total()
@@ -28,6 +30,9 @@ class Outcomes:
         )
         if not bd_right + bd_wrong + mdd_right + mdd_wrong:
             text = "None of them has leaned either way."
+        if len(self.models) > 1:
+            shares = ", ".join(f"{count} from {model}" for model, count in self.models.items())
+            text += f" These verdicts mix {len(self.models)} models: {shares}."
         if self.blind < total:
             text += (
                 f" Not diagnosed blind: {total - self.blind} of {total}. A diagnosis that was "
@@ -39,11 +44,13 @@ class Outcomes:
 def compare_with_diagnoses(patients: Sequence[PatientRow]) -> Outcomes:
     """Each patient counts once, by their first verdict: a rescoring may have trained on them."""
     counts: Counter[tuple[Diagnosis, Verdict | None]] = Counter()
+    models: Counter[str] = Counter()
     blind = 0
     for patient in patients:
         real = [visit for visit in patient.visits if visit.scored and not visit.mark]
         if patient.diagnosis and real:
-            verdicts = (visit.first_verdict for visit in real if visit.first_verdict)
-            counts[patient.diagnosis, next(verdicts, None)] += 1
+            first = next((visit for visit in real if visit.first_verdict), real[0])
+            counts[patient.diagnosis, first.first_verdict] += 1
+            models.update([first.first_model[:6]] if first.first_verdict else [])
             blind += patient.blind
-    return Outcomes(counts, blind)
+    return Outcomes(counts, blind, models)

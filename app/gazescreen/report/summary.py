@@ -2,70 +2,87 @@
 
 import numpy as np
 
-from gazescreen.calibration.judgement import summarise
-from gazescreen.calibration.validation import Validation, drift_deg
-from gazescreen.gaze.samples import between, count_lost
-from gazescreen.report.blocks import Beside, Block, Facts, Headline, Notice, Points, Scale
-from gazescreen.report.wording import in_figures, percent, title_of
+from gazescreen.report.blocks import Beside, Block, Headline, Notice, Points, Scale
+from gazescreen.report.quality import quality_facts
+from gazescreen.report.wording import VERDICT_TITLES, in_figures, percent, shortened, title_of
 from gazescreen.screening.assessment import Assessment
 from gazescreen.screening.cards import ModelCard
-from gazescreen.screening.estimate import INTERVAL_LEVEL
-from gazescreen.screening.evidence import Range
-from gazescreen.screening.gates import MIN_USABLE_SLIDES
+from gazescreen.screening.evidence import Range, VerdictRecord
 from gazescreen.screening.likelihood import to_log_odds, to_probability
-from gazescreen.session.accuracy import DRIFT_ALLOWANCE_DEG, bracket_of
-from gazescreen.session.contents import ClinicalDetails, Result
+from gazescreen.session.contents import ClinicalDetails, Verdict
 
 STUDY_AGES_YEARS = range(18, 66)
 STUDY_MIN_HAMD17 = 20
-_READINGS = {
-    "leans_bd": "The whole interval is above the prevalence: this gaze is more like BD's.",
-    "leans_mdd": "The whole interval is below the prevalence: this gaze is more like MDD's.",
-    "inconclusive": "The interval includes the prevalence, so this gaze points neither way.",
-}
-_CAVEATS = (
-    "This is a research aid for patients in a depressive episode, not a diagnosis.",
-    "It does not exclude bipolar disorder, and does not choose a treatment.",
-    "The same-setup evidence is five BD patients: the study recorded its other 21 on different "
-    "equipment from its MDD patients. No one has replicated it.",
+_PURPOSE = (
+    "This is a research aid for patients in a depressive episode, not a diagnosis. It does not "
+    "exclude bipolar disorder, and does not choose a treatment."
 )
 
 
-def summary_blocks(assessment: Assessment, result: Result) -> list[Block]:
-    """`result` is as much of the assessment's as may be shown."""
-    card = assessment.model.card
-    figures = in_figures(result)
-    lines = [figures] if figures else result.withheld_because
-    blocks: list[Block] = [Headline(title_of(result), lines, result.verdict)]
-    meaning = list(_CAVEATS)
-    if (
-        result.verdict
-        and result.bd_probability is not None
-        and result.interval
-        and result.prevalence
-    ):
-        ranges = _group_ranges(card, result.prevalence)
+def summary_blocks(assessment: Assessment) -> list[Block]:
+    card, result = assessment.model.card, assessment.result
+    details, quality = assessment.session.header.details, quality_facts(assessment)
+    outside = [Notice(text) for text in [outside_the_study(details)] if text]
+    probability, interval, prevalence = result.bd_probability, result.interval, result.prevalence
+    if not (result.verdict and probability is not None and interval and prevalence):
+        headline = Headline(title_of(result), result.withheld_because)
+        return [headline, *outside, Beside(Points("What this means", [_PURPOSE]), quality)]
+    scale = Scale(probability, interval, prevalence, _group_ranges(card, prevalence))
+    blocks: list[Block] = [Headline(title_of(result), [in_figures(result)]), scale, *outside]
+    if card.score_distribution is None:
         blocks.append(
-            Scale(result.bd_probability, result.interval, result.prevalence, result.verdict, ranges)
-        )
-        meaning.insert(0, _READINGS[result.verdict])
-        if card.score_distribution is None:
-            blocks.append(
-                Notice(
-                    f"{card.name} is one of the paper's models, kept for research. Its probability "
-                    "is not calibrated, and partly reflects the study's recording setups."
-                )
+            Notice(
+                f"{card.name} is one of the paper's models, kept for research. Its probability "
+                "is not calibrated, and partly reflects the study's equipment."
             )
-    if outside := _outside_the_study(assessment.session.header.details):
-        blocks.append(Notice(outside))
-    blocks.append(Beside(Points("What this means", meaning), _quality(assessment)))
-    return [*blocks, Points("This model's limits", card.limits)] if figures else blocks
+        )
+    reading = Points(
+        f"Reading: {VERDICT_TITLES[result.verdict].lower()}",
+        [*_reading(result.verdict, scale, card), _medication(details), _PURPOSE],
+    )
+    return [*blocks, Beside(reading, quality), Points("How far to trust it", card.limits)]
 
 
-def interval_method(result: Result) -> str:
+def _reading(verdict: Verdict, scale: Scale, card: ModelCard) -> list[str]:
+    records = card.evidence.verdict_records if card.evidence else ()
+    (low, high), prevalence = scale.interval, scale.prevalence
+    if verdict != "inconclusive":
+        way = "raises" if verdict == "leans_bd" else "lowers"
+        meaning = (
+            f"This gaze {way} the probability from {percent(prevalence)} to "
+            f"{percent(scale.probability)}."
+        )
+        if (verdict == "leans_bd") != (scale.probability > 0.5):
+            likelier = "Unipolar" if verdict == "leans_bd" else "Bipolar"
+            meaning += f" {likelier} depression is still the more likely."
+    elif low <= prevalence <= high:
+        meaning = "The interval includes the prevalence, so this gaze points neither way."
+    else:
+        meaning = (
+            f"The interval is {'above' if low > prevalence else 'below'} the prevalence, but such "
+            "results have not been shown to tell the diagnoses apart."
+        )
+    earned = [each for each in records if each.verdict in card.earned_verdicts]
+    return [meaning, _in_people(verdict, earned, records[0])] if records else [meaning]
+
+
+def _in_people(verdict: Verdict, earned: list[VerdictRecord], totals: VerdictRecord) -> str:
+    given = {each.verdict: (each.positives_given, each.negatives_given) for each in earned}
+    bipolar, unipolar = given.get(verdict) or (
+        totals.positives - sum(each.positives_given for each in earned),
+        totals.negatives - sum(each.negatives_given for each in earned),
+    )
     return (
-        f"{percent(INTERVAL_LEVEL)} for the choice of slides and the model's uncertainty, widened "
-        f"for a calibration error of {result.calibration_error_deg:.2f}°"
+        f"In the study, {bipolar} of {totals.positives} bipolar patients and {unipolar} of "
+        f"{totals.negatives} unipolar patients got this reading."
+    )
+
+
+def _medication(details: ClinicalDetails) -> str:
+    taken = shortened(details.medication, 200).rstrip(".") or "not recorded"
+    return (
+        f"Medication: {taken}. Drugs and drowsiness can change eye movements, and the result "
+        "makes no allowance for them."
     )
 
 
@@ -79,54 +96,10 @@ def _group_ranges(card: ModelCard, prevalence: float) -> dict[str, Range]:
     return ranges
 
 
-def _outside_the_study(details: ClinicalDetails) -> str:
+def outside_the_study(details: ClinicalDetails) -> str:
     reasons = []
     if details.age_years is not None and details.age_years not in STUDY_AGES_YEARS:
         reasons.append(f"age {details.age_years} (the study's: 18 to 65)")
     if details.hamd17 is not None and details.hamd17 < STUDY_MIN_HAMD17:
         reasons.append(f"HAMD-17 {details.hamd17} (the study's: {STUDY_MIN_HAMD17} or more)")
     return f"This patient is outside the study's range: {' and '.join(reasons)}." if reasons else ""
-
-
-def _quality(assessment: Assessment) -> Facts:
-    session, slides, ruling = assessment.session, assessment.gaze.slides, assessment.ruling
-    header = session.header
-    rows = []
-    if header.protocol:
-        usable = f"{len(ruling.usable)} of {len(header.protocol.face_slides)} usable"
-        if 0 < len(ruling.scored) < len(ruling.usable):
-            usable += f", {len(ruling.scored)} with a passed validation"
-        rows.append(("Face slides", f"{usable} ({MIN_USABLE_SLIDES} needed)"))
-    if slides:
-        rows.append(
-            ("Valid gaze", f"{np.mean([each.valid_share for each in slides]):.0%} of slide time")
-        )
-    spans = [
-        between(session.samples, each.onset_s, each.offset_s) for each in session.presentations
-    ]
-    lost = sum(count_lost(each, header.tracker.rate_hz) for each in spans or [session.samples])
-    rows.append(("Samples lost", f"{lost:,}"))
-
-    brackets = [bracket_of(each.presentation, session) for each in ruling.scored or slides]
-    befores = [each.before for each in brackets if each.before] or session.validations[-1:]
-    afters = [each.after for each in brackets if each.after]
-    rows.append(("Validation before", _worst(befores) if befores else "none"))
-    after = [_worst(afters)] if afters else []
-    if any(each.before and not each.after for each in brackets):
-        after.append(
-            f"none{' for some slides' if afters else ''}; {DRIFT_ALLOWANCE_DEG}° allowed for drift"
-        )
-    rows.append(("Validation after", "; ".join(after) or "none"))
-    pairs = {(each.before, each.after) for each in brackets if each.before and each.after}
-    if drifts_deg := [drift for pair in pairs if (drift := drift_deg(*pair)) is not None]:
-        rows.append(("Drift", f"{max(drifts_deg):.2f}° at the worst face"))
-    return Facts("Data quality", rows)
-
-
-def _worst(validations: list[Validation]) -> str:
-    return summarise(
-        max(
-            validations,
-            key=lambda each: np.inf if each.mean_error_deg is None else each.face_bias_deg or 0,
-        )
-    )

@@ -1,11 +1,12 @@
 """How a result is put into words, wherever it is shown."""
 
+from gazescreen.screening.estimate import INTERVAL_LEVEL
 from gazescreen.session.contents import Result, Verdict
 from gazescreen.workspace.results import BLINDED
 
 VERDICT_TITLES: dict[Verdict | None, str] = {
-    "leans_bd": "Leans bipolar (BD)",
-    "leans_mdd": "Leans unipolar (MDD)",
+    "leans_bd": "Leans bipolar",
+    "leans_mdd": "Leans unipolar",
     "inconclusive": "Inconclusive",
     None: "No probability",
 }
@@ -18,27 +19,39 @@ def percent(probability: float) -> str:
 
 def title_of(result: Result) -> str:
     """A blinded result is not one that failed, so a good visit is not repeated."""
-    return (
-        "Result hidden" if result.withheld_because == (BLINDED,) else VERDICT_TITLES[result.verdict]
-    )
+    if result.bd_probability is not None:
+        return f"{percent(result.bd_probability)} probability of bipolar depression"
+    return "Result hidden" if result.withheld_because == (BLINDED,) else VERDICT_TITLES[None]
 
 
 def in_brief(verdict: Verdict | None, probability: float | None) -> str:
     title = VERDICT_TITLES[verdict]
-    return title if probability is None else f"{title}, {percent(probability)} BD"
+    return title if probability is None else f"{percent(probability)} BD; {title.lower()}"
+
+
+def basis(model_name: str, model_sha256: str, prevalence: float | None) -> str:
+    """What a result rests on. Two results can be compared only if this is the same."""
+    model = f"{model_name} {model_sha256[:6]}"
+    return model if prevalence is None else f"{model}, prevalence {percent(prevalence)}"
 
 
 def in_figures(result: Result) -> str:
-    """Empty if the probability is withheld."""
-    if result.bd_probability is None or result.interval is None or result.prevalence is None:
+    """The interval and the prevalence; empty if the probability is withheld."""
+    if result.interval is None or result.prevalence is None:
         return ""
     low, high = map(percent, result.interval)
     return (
-        f"Probability of BD {percent(result.bd_probability)} (interval {low} to {high}), "
-        f"assuming a prevalence of {percent(result.prevalence)}."
+        f"{percent(INTERVAL_LEVEL)} interval: {low} to {high}. This assumes a prevalence of "
+        f"{percent(result.prevalence)} among depressed patients."
     )
 
 
 def one_line(result: Result) -> str:
-    detail = in_figures(result) or " ".join(result.withheld_because)
-    return f"{title_of(result)}. {detail}"
+    if result.verdict is None:
+        return f"{title_of(result)}. {' '.join(result.withheld_because)}"
+    return f"{title_of(result)}. {in_figures(result)} {VERDICT_TITLES[result.verdict]}."
+
+
+def shortened(text: str, limit: int = 600) -> str:
+    words = " ".join(text.split())
+    return words if len(words) <= limit else f"{words[:limit]}… (the patient's record has the rest)"

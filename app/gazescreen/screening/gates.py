@@ -119,6 +119,8 @@ def _too_few(usable: int, flaws: list[Flaw]) -> str:
 def _wrong_stimuli(header: Header) -> list[str]:
     if header.origin == "mouse":
         return ["The mouse stood in for the eyes. Record with an eye tracker."]
+    if header.tracker.is_filtered:
+        return ["This is the tracker's own fixation filter. Record or export its raw gaze."]
     if header.protocol != load_protocol():
         return ["These were not the study's slides. Record with the study's protocol."]
     if header.origin == "simulated":

@@ -1,4 +1,4 @@
-"""The fourth gate: a model has nothing to say about gaze that is unlike all it learnt from."""
+"""The last gate: a model has nothing to say about gaze that is unlike all it learnt from."""
 
 from collections.abc import Sequence
 
@@ -9,26 +9,22 @@ from gazescreen.screening.reference import load_reference
 _EXPLAIN = "Ask the patient to look at the pictures freely, and record again."
 _CHECK = "Check the seating and the calibration, and record again."
 
+_PACE = "The pace of the eye movements was unlike any patient's in the study."
+
 CHECKS = {
-    "face_share": ("{:.0f}% of the fixation time was on the faces", _CHECK),
-    "faces_seen": ("{:.1f} of the 4 faces were looked at on an average slide", _EXPLAIN),
-    "fixations": ("There were {:.1f} fixations on an average slide", _EXPLAIN),
-    "duration_ms": ("The median fixation lasted {:.0f} ms", _EXPLAIN),
+    "face_share": f"Far less gaze fell on the faces than for any patient in the study. {_CHECK}",
+    "faces_seen": f"Far fewer faces were looked at than by any patient in the study. {_EXPLAIN}",
+    "fixations": f"{_PACE} {_EXPLAIN}",
+    "duration_ms": f"{_PACE} {_EXPLAIN}",
 }
-"""For each measure that has limits: the finding, and what to do about it."""
+"""The reason for each measure that has limits. A blinded clinician reads it, so it has no value,
+and no direction where that could suggest a diagnosis."""
 
 
 def unlike_training(scanpaths: Sequence[Scanpath]) -> list[str]:
-    """A reason for each measure that is beyond its limits; empty if the gaze may be scored."""
-    values = measure(scanpaths)
+    """The reasons for the measures that are beyond their limits; empty if none is."""
+    values, limits = measure(scanpaths), load_reference().limits
     if not values:
         return [f"No fixation was found on the face slides. {_CHECK}"]
-    reasons = []
-    for name, (finding, remedy) in CHECKS.items():
-        low, high = load_reference().limits[name]
-        if not low <= values[name] <= high:
-            side = "below" if values[name] < low else "above"
-            reasons.append(
-                f"{finding.format(values[name])}, far {side} any patient in the study. {remedy}"
-            )
-    return reasons
+    beyond = (name for name in CHECKS if not limits[name][0] <= values[name] <= limits[name][1])
+    return list(dict.fromkeys(CHECKS[name] for name in beyond))

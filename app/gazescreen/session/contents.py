@@ -50,6 +50,8 @@ class TrackerInfo(Record):
     eyes: tuple[Eye, ...] = ("left", "right")
     pupil_unit: str = "mm"
     serial: str = ""
+    is_filtered: bool = False
+    """Whether the samples are its maker's fixations, and not raw gaze."""
 
 
 class Header(Record):
@@ -66,6 +68,8 @@ class Header(Record):
     """None for an imported recording of another protocol."""
     stimuli: StimulusRecord | None
     """None where the images are not known, as in an import."""
+    source_file: str = ""
+    """The name, without its folder, of the file that this was imported from."""
 
     @property
     def mark(self) -> str:
@@ -84,6 +88,8 @@ class Presentation(Record):
     """The calibration attempt in force."""
     label: str = ""
     """An imported trial's own name."""
+    pictures: str = ""
+    """The names of an imported trial's pictures, with `|` between them."""
 
 
 class Event(Record):
@@ -109,15 +115,9 @@ class Result(Record):
     calibration_error_deg: float | None = None
     slide_probabilities: dict[int, float] = Field(default_factory=dict)
 
-    def withheld(self, reason: str) -> "Result":
-        """The same scoring with nothing of its outcome. Faults in the recording still show."""
-        return Result(
-            model_name=self.model_name,
-            model_sha256=self.model_sha256,
-            segmentation=self.segmentation,
-            usable_slides=self.usable_slides,
-            withheld_because=(*self.withheld_because, reason),
-        )
+    @property
+    def basis(self) -> tuple[str, str, float | None]:
+        return self.model_name, self.model_sha256, self.prevalence
 
     def agrees_with(self, other: "Result") -> bool:
         """Whether both say the same from the same model, to the precision that is shown."""

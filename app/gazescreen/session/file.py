@@ -92,7 +92,10 @@ def read_session(path: Path, *, with_samples: bool = True) -> Session:
 def _opened(path: Path) -> Iterator[h5py.File]:
     require_file(path, MAX_SESSION_BYTES)
     if not is_hdf5(path):
-        raise InputError(f"{path} is not a session. Other tools' files need `gazescreen import`.")
+        raise InputError(
+            f"{path} is not a session. Other tools' files must be imported.",
+            in_command="See `gazescreen import`.",
+        )
     try:
         # Sealed files never change in place, so no lock is needed, and none blocks other readers.
         with h5py.File(path, "r", locking=False) as file:
@@ -136,7 +139,8 @@ def _json_rows(records: Sequence[Record]) -> np.ndarray:
 
 
 def _presentation_rows(presentations: Sequence[Presentation]) -> np.ndarray:
-    label_bytes = max([1, *(len(each.label.encode()) for each in presentations)])
+    texts = [(each.label.encode(), each.pictures.encode()) for each in presentations]
+    text_type = f"S{max([1, *(len(text) for pair in texts for text in pair)])}"
     return np.array(
         [
             (
@@ -146,14 +150,14 @@ def _presentation_rows(presentations: Sequence[Presentation]) -> np.ndarray:
                 each.offset_s,
                 each.interrupted,
                 each.attempt or NO_ATTEMPT,
-                each.label.encode(),
+                *pair,
             )
-            for each in presentations
+            for each, pair in zip(presentations, texts, strict=True)
         ],
         dtype=list(
             zip(
                 Presentation.model_fields,
-                ["<i4", "<f8", "<f8", "<f8", "?", "<i4", f"S{label_bytes}"],
+                ["<i4", "<f8", "<f8", "<f8", "?", "<i4", text_type, text_type],
                 strict=True,
             )
         ),

@@ -77,7 +77,8 @@ class Recording:
             try:
                 if journal_path(path).exists():
                     raise InputError(
-                        f"{path} has an interrupted recording. Run `gazescreen recover` on it."
+                        f"{path} has an interrupted recording, which must be recovered first.",
+                        in_command="Run `gazescreen recover` on it.",
                     )
                 self._journal = JournalWriter(journal_path(path), session)
             except BaseException:

@@ -23,7 +23,12 @@ from gazescreen.session.contents import Presentation, Session
 
 MIN_FIXATIONS = 3
 SLIDE_TIME_TOLERANCE_S = 0.1
-_FINISH = "Let the slides run without a pause."
+INTERRUPTED = Flaw("interrupted", "A slide was interrupted", "Let the slides run without a pause.")
+FEW_FIXATIONS = Flaw(
+    "too few fixations",
+    "The eyes hardly moved, or never rested",
+    "Ask the patient to look at the pictures freely.",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,14 +134,10 @@ def slide_gaze(
     share, signal = judged.believable_share(shown_s), measure_signal(samples, judged.gaze_deg)
     flaw = loss_flaw(share) or distance_flaw(signal, screen.distance_mm)
     if shown.interrupted:
-        flaw = Flaw("interrupted", "The slides were interrupted", _FINISH)
+        flaw = INTERRUPTED
     elif protocol and abs(shown_s - protocol.slide_duration_s) > SLIDE_TIME_TOLERANCE_S:
         finding = f"A slide was shown for {shown_s:.1f} s, not {protocol.slide_duration_s}"
         flaw = Flaw("wrongly timed", finding, "Close other programs.")
     elif not flaw and len(fixations) < MIN_FIXATIONS:
-        flaw = Flaw(
-            "too few fixations",
-            "The eyes hardly moved, or never rested",
-            "Ask the patient to look at the pictures freely.",
-        )
+        flaw = FEW_FIXATIONS
     return SlideGaze(shown, slide, share, signal, judged.source, fixations, scanpath, flaw)

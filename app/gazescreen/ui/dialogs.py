@@ -62,7 +62,7 @@ class Dialog(QDialog):
     def refuse(self, problem: str, role: str = "alarm") -> None:
         set_role(self.problem, role)
         self._set_waiting(False)
-        self.problem.say(problem.replace(", or pass --force", ""))
+        self.problem.say(problem)
 
     def _show_progress(self, share: float) -> None:
         self._bar.setValue(round(100 * share))

@@ -33,7 +33,7 @@ class ExportDialog(Dialog):
         folder, kind = self.folder.required(), self.kind.value
         notes = self.notes.isEnabled() and self.notes.isChecked()
 
-        def export() -> int:
+        def export() -> str:
             from gazescreen.exchange.exporting import export_files
 
             return export_files(
@@ -43,10 +43,10 @@ class ExportDialog(Dialog):
                 notes=notes,
                 force=False,
                 progress=self.progressed.emit,
-            )
+            ).sentence(folder)
 
-        def done(count: int) -> None:
+        def done(sentence: str) -> None:
             self.accept()
-            self._shell.say(f"Exported {count} session{'s' * (count != 1)} to {folder}.")
+            self._shell.say(sentence)
 
         self._shell.background.run(export, done, self.refuse)

@@ -3,8 +3,6 @@
 from PySide6.QtGui import QColor, QFont, QPalette
 from PySide6.QtWidgets import QApplication
 
-from gazescreen.session.contents import Verdict
-
 INK = "#1c2630"
 MUTED = "#566573"
 LINE = "#d3dae1"
@@ -18,12 +16,6 @@ NOTICE = "#fff3d6"
 ALARM = "#9c2a00"
 EYE_COLOURS = {"left": BLUE, "right": ORANGE, "combined": INK}
 GROUP_COLOURS = {"MDD": BLUE, "BD": ORANGE, "control": GREY}
-VERDICT_COLOURS: dict[Verdict | None, str] = {
-    "leans_bd": ORANGE,
-    "leans_mdd": BLUE,
-    "inconclusive": MUTED,
-    None: MUTED,
-}
 BODY_PX = 14
 
 _STYLE = f"""

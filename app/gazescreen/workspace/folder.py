@@ -146,10 +146,6 @@ class Workspace:
     def patient(self, key: str) -> Patient:
         return Patient.read(self.patient_folder(key) / PATIENT_FILE)
 
-    def hides_results_of(self, key: str) -> bool:
-        policy = self.policy
-        return policy.blinded and policy.hides_results(self.patient(key).diagnosis)
-
     def add_patient(
         self,
         patient_id: str,
@@ -190,6 +186,9 @@ class Workspace:
                 self.audit("changed", after.key, ", ".join(changed))
                 self.refresh(after.key)
         return after
+
+    def unblind(self, key: str, how: str) -> None:
+        self.change_patient(self.patient(key), blind=False)
 
     def delete_patient(self, key: str) -> None:
         folder = self.patient_folder(key)

@@ -31,6 +31,14 @@ class VisitRow(NamedTuple):
     bd_probability: float | None = None
     first_verdict: Verdict | None = None
     problem: str = ""
+    basis: tuple[str, str, float | None] | None = None
+    """The latest result's model, its hash and the prevalence."""
+    first_model: str = ""
+    """The hash of the model that gave the first verdict."""
+    is_hidden: bool = False
+
+    def without_result(self) -> "VisitRow":
+        return self._replace(verdict=None, bd_probability=None, first_verdict=None, is_hidden=True)
 
     @property
     def started_text(self) -> str:
@@ -49,7 +57,7 @@ class PatientRow(NamedTuple):
 
 
 class Index(Record):
-    format_version: Literal[1] = 1
+    format_version: Literal[2] = 2
     patients: list[PatientRow] = Field(default_factory=list)
 
 
@@ -114,6 +122,7 @@ def _visit_row(path: Path) -> VisitRow:
     except (InputError, OSError) as error:
         return VisitRow(path.name, problem=explain(error))
     latest = session.results[-1] if session.results else None
+    first = next((each for each in session.results if each.verdict), None)
     return VisitRow(
         path.name,
         started=session.header.started.isoformat(),
@@ -121,6 +130,8 @@ def _visit_row(path: Path) -> VisitRow:
         finished=session.next_slide is None,
         scored=latest is not None,
         verdict=latest.verdict if latest else None,
-        first_verdict=next((each.verdict for each in session.results if each.verdict), None),
+        first_verdict=first.verdict if first else None,
+        first_model=first.model_sha256 if first else "",
+        basis=latest.basis if latest else None,
         bd_probability=latest.bd_probability if latest else None,
     )

@@ -21,9 +21,6 @@ class Policy(Record):
     """The share of BD among this clinic's depressed patients; None for the study's."""
     model: str = "default"
 
-    def hides_results(self, diagnosis: Diagnosis | None) -> bool:
-        return self.blinded and diagnosis is None
-
 
 class Patient(Record):
     format_version: Literal[1] = 1

@@ -1,27 +1,136 @@
-"""What a workspace's rules mean for a session file, which may lie outside any workspace."""
+"""The one door through which a result is seen. A session outside a workspace has no rules."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 
 from gazescreen.gaze.fixations import Segmentation
 from gazescreen.screening.assessment import Assessment, assess
 from gazescreen.screening.inference import load_screening_model
-from gazescreen.session.contents import Result
+from gazescreen.session.contents import Result, Session
 from gazescreen.session.file import read_session
 from gazescreen.workspace.folder import Workspace, change_session, patient_key_of
-from gazescreen.workspace.patients import Policy
+from gazescreen.workspace.index import PatientRow, VisitRow
+from gazescreen.workspace.patients import Diagnosis, Policy
 
 BLINDED = "This workspace is blinded. The result is shown once the patient's diagnosis is entered."
 
 
-def policy_for(path: Path) -> Policy:
-    workspace = Workspace.holding(path)
-    return workspace.policy if workspace else Policy()
+@dataclass(frozen=True)
+class Rules:
+    """What a session's workspace says of it."""
+
+    policy: Policy
+    diagnosis: Diagnosis | None = None
+    is_blind: bool = False
+
+    @classmethod
+    def of(cls, path: Path) -> "Rules":
+        workspace = Workspace.holding(path)
+        if workspace is None:
+            return cls(Policy())
+        patient = workspace.patient(patient_key_of(path))
+        return cls(workspace.policy, patient.diagnosis, patient.blind)
+
+    @property
+    def hide_results(self) -> bool:
+        return self.policy.blinded and self.diagnosis is None
+
+    @property
+    def guard_gaze(self) -> bool:
+        """Gaze shows what the model reads, so whoever sees it must call `record_unblinding`."""
+        return self.hide_results and self.is_blind
 
 
-def hides_results(path: Path) -> bool:
-    workspace = Workspace.holding(path)
-    return workspace is not None and workspace.hides_results_of(patient_key_of(path))
+@dataclass(frozen=True, eq=False)
+class SeenSession:
+    """As much of a session as may be seen. While it is hidden, it holds and gives no result."""
+
+    path: Path
+    session: Session
+    rules: Rules
+
+    @classmethod
+    def of(cls, path: Path, session: Session | None = None) -> "SeenSession":
+        """`session` spares reading a file that has just been written."""
+        rules, session = Rules.of(path), session or read_session(path)
+        return cls(path, replace(session, results=[]) if rules.hide_results else session, rules)
+
+    @property
+    def is_hidden(self) -> bool:
+        return self.rules.hide_results
+
+    def assess(
+        self,
+        *,
+        model: str | Path | None = None,
+        segmentation: Segmentation | None = None,
+        prevalence: float | None = None,
+        save: bool = False,
+    ) -> Assessment:
+        """What is not given comes from the workspace, so that every view of a session agrees."""
+        policy = self.rules.policy
+        assessment = assess(
+            self.session,
+            load_screening_model(model or policy.model),
+            segmentation=segmentation,
+            prevalence=policy.prevalence if prevalence is None else prevalence,
+        )
+        if save:
+            change_session(self.path, "scored", lambda session: session.add(assessment.result))
+        return (
+            replace(assessment, result=_hidden(assessment.result)) if self.is_hidden else assessment
+        )
+
+    def earlier_visits(self) -> list[VisitRow]:
+        workspace, key = Workspace.holding(self.path), patient_key_of(self.path)
+        return [
+            visit
+            for row in (seen_listing(workspace) if workspace else [])
+            if row.key == key
+            for visit in row.visits
+            if visit.started and datetime.fromisoformat(visit.started) < self.session.header.started
+        ]
+
+
+def _hidden(result: Result) -> Result:
+    """The same scoring with nothing of its outcome. Faults in the recording still show."""
+    return Result(
+        model_name=result.model_name,
+        model_sha256=result.model_sha256,
+        segmentation=result.segmentation,
+        usable_slides=result.usable_slides,
+        withheld_because=(*result.withheld_because, BLINDED),
+    )
+
+
+def seen_listing(workspace: Workspace) -> list[PatientRow]:
+    """The workspace's patients, without the results that it hides."""
+    policy = workspace.policy
+    return [
+        row._replace(visits=tuple(each.without_result() for each in row.visits))
+        if Rules(policy, row.diagnosis).hide_results
+        else row
+        for row in workspace.listing()
+    ]
+
+
+def score_file(
+    path: Path,
+    *,
+    model: str | Path | None = None,
+    segmentation: Segmentation | None = None,
+    prevalence: float | None = None,
+    save: bool = False,
+) -> Assessment:
+    """An audited scoring. `save` adds the whole result to the file, even if it is hidden."""
+    assessment = SeenSession.of(path).assess(
+        model=model, segmentation=segmentation, prevalence=prevalence, save=save
+    )
+    if not save and (workspace := Workspace.holding(path)):
+        workspace.audit("scored", patient_key_of(path), path.stem)
+    return assessment
 
 
 def session_paths(paths: Iterable[Path]) -> list[Path]:
@@ -33,37 +142,11 @@ def session_paths(paths: Iterable[Path]) -> list[Path]:
     ]
 
 
-def record_scoring(path: Path) -> None:
-    if workspace := Workspace.holding(path):
-        workspace.audit("scored", patient_key_of(path), path.stem)
-
-
 def record_export(path: Path, kind: str) -> None:
     if workspace := Workspace.holding(path):
         workspace.audit("exported", patient_key_of(path), f"{path.stem} as {kind}")
 
 
-def assess_file(
-    path: Path,
-    *,
-    model: str | Path | None = None,
-    segmentation: Segmentation | None = None,
-    prevalence: float | None = None,
-) -> Assessment:
-    """What is not given comes from the session's workspace, so that every view of it agrees."""
-    policy = policy_for(path)
-    return assess(
-        read_session(path),
-        load_screening_model(model or policy.model),
-        segmentation=segmentation,
-        prevalence=policy.prevalence if prevalence is None else prevalence,
-    )
-
-
-def publish(path: Path, result: Result, *, save: bool) -> Result:
-    """Audit a scoring, and return as much of it as may be seen."""
-    if save:
-        change_session(path, "scored", lambda session: session.add(result))
-    else:
-        record_scoring(path)
-    return result.withheld(BLINDED) if hides_results(path) else result
+def record_unblinding(path: Path, how: str) -> None:
+    if workspace := Workspace.holding(path):
+        workspace.unblind(patient_key_of(path), how)

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gazescreen.report.wording import in_brief
+from gazescreen.report.wording import basis, in_brief
 from gazescreen.ui.table import Row
 from gazescreen.workspace.index import PatientRow, VisitRow
-from gazescreen.workspace.patients import Policy
 
-HEADINGS = ("Patient", "Visit", "Result", "Diagnosis", "Note")
+HEADINGS = ("Patient", "Visit", "Result", "Model", "Diagnosis", "Note")
 
 
 class Entry(NamedTuple):
@@ -20,22 +19,23 @@ class Entry(NamedTuple):
         return self.visit.file_name if self.visit else ""
 
 
-def visit_rows(patients: Sequence[PatientRow], policy: Policy) -> list[Row[Entry]]:
+def visit_rows(patients: Sequence[PatientRow]) -> list[Row[Entry]]:
     rows: list[Row[Entry]] = []
     for patient in patients:
-        hidden, diagnosis = policy.hides_results(patient.diagnosis), patient.diagnosis or ""
+        diagnosis = patient.diagnosis or ""
         for visit in patient.visits:
-            result = "Hidden" if hidden else in_brief(visit.verdict, visit.bd_probability)
+            result = "Hidden" if visit.is_hidden else in_brief(visit.verdict, visit.bd_probability)
             state = "damaged" if visit.problem else "" if visit.finished else "unfinished"
             note = f"{visit.mark} {state}".strip()
             cells = (
                 patient.id,
                 visit.started_text,
                 result if visit.scored else "",
+                basis(*visit.basis) if visit.basis else "",
                 diagnosis,
                 note,
             )
             rows.append((cells, Entry(patient, visit)))
         if not patient.visits:
-            rows.append(((patient.id, "none yet", "", diagnosis, ""), Entry(patient, None)))
+            rows.append(((patient.id, "none yet", "", "", diagnosis, ""), Entry(patient, None)))
     return rows

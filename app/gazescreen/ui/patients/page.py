@@ -30,6 +30,7 @@ from gazescreen.ui.widgets import (
     shortcut,
 )
 from gazescreen.workspace.patients import Patient
+from gazescreen.workspace.results import seen_listing
 
 if TYPE_CHECKING:
     from gazescreen.ui.session.jobs import Job
@@ -42,7 +43,7 @@ class PatientsPage(QWidget):
         self.search = QLineEdit(
             placeholderText="Search by id, date or result (Ctrl+F)", clearButtonEnabled=True
         )
-        self.table: Table[Entry] = Table(HEADINGS, (270, 160, 270, 100), newest_by=1)
+        self.table: Table[Entry] = Table(HEADINGS, (150, 150, 210, 270, 100), newest_by=1)
         self.search.textChanged.connect(self.table.search)
         self.search.returnPressed.connect(self._to_first_row)
         self.table.chosen_changed.connect(self._show_chosen)
@@ -91,8 +92,7 @@ class PatientsPage(QWidget):
         monitors = connected_monitors()
 
         def read() -> list[Row[Entry]]:
-            workspace = self._shell.workspace
-            return visit_rows(workspace.listing(), workspace.policy)
+            return visit_rows(seen_listing(self._shell.workspace))
 
         def check_station() -> str:
             station = load_station(self._shell.workspace)

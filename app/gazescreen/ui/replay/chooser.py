@@ -11,6 +11,7 @@ from gazescreen.ui.patients.listing import HEADINGS, Entry, visit_rows
 from gazescreen.ui.shell import Shell
 from gazescreen.ui.table import Row, Table
 from gazescreen.ui.widgets import Button, row
+from gazescreen.workspace.results import seen_listing
 
 
 def choose_session(parent: QWidget, shell: Shell, then: Callable[[Path], None]) -> None:
@@ -19,15 +20,14 @@ def choose_session(parent: QWidget, shell: Shell, then: Callable[[Path], None]) 
             then(path)
 
     def read() -> list[Row[Entry]]:
-        workspace = shell.workspace
-        return [each for each in visit_rows(workspace.listing(), workspace.policy) if each[1].visit]
+        return [each for each in visit_rows(seen_listing(shell.workspace)) if each[1].visit]
 
     def offer(rows: list[Row[Entry]]) -> None:
         if not rows:
             from_file()
             return
-        table: Table[Entry] = Table(HEADINGS, (150, 160, 240, 100), newest_by=1)
-        table.setMinimumSize(800, 340)
+        table: Table[Entry] = Table(HEADINGS, (130, 150, 200, 260, 90), newest_by=1)
+        table.setMinimumSize(900, 340)
         table.set_rows(rows)
         search = QLineEdit(placeholderText="Search")
         search.textChanged.connect(table.search)

@@ -5,32 +5,46 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gazescreen.common.errors import InputError
+from gazescreen.gaze.fixations import Segmentation
 from gazescreen.protocol.stimuli import StimulusSet, practice_stimuli
 from gazescreen.screening.assessment import Assessment
 from gazescreen.session.contents import Header
 from gazescreen.station.home import existing_station
 from gazescreen.station.settings import load_station
 from gazescreen.workspace.folder import Workspace
-from gazescreen.workspace.patients import Policy
-from gazescreen.workspace.results import assess_file, hides_results, policy_for
+from gazescreen.workspace.results import Rules, SeenSession, record_unblinding
 
 
 @dataclass(frozen=True)
 class Loaded:
-    path: Path
+    seen: SeenSession
     assessment: Assessment
-    policy: Policy
-    hidden: bool
+
+    @property
+    def path(self) -> Path:
+        return self.seen.path
 
     def is_current(self) -> bool:
-        return self.path.exists() and (self.hidden, self.policy) == (
-            hides_results(self.path),
-            policy_for(self.path),
-        )
+        return self.path.exists() and Rules.of(self.path) == self.seen.rules
 
 
-def load_for_replay(path: Path) -> Loaded:
-    return Loaded(path, assess_file(path), policy_for(path), hides_results(path))
+def load_for_replay(path: Path, *, unblind: bool = False) -> Loaded | None:
+    """None for a blinded patient, until the user agrees to `unblind` them."""
+    if unblind:
+        record_unblinding(path, "replayed")
+    seen = SeenSession.of(path)
+    if seen.rules.guard_gaze:
+        return None
+    return Loaded(seen, assess_for_replay(seen))
+
+
+def assess_for_replay(
+    seen: SeenSession, model: str | None = None, segmentation: Segmentation | None = None
+) -> Assessment:
+    assessment = seen.assess(model=model, segmentation=segmentation)
+    # Worked out here, or the window would wait for them.
+    _ = assessment.gaze.slides, assessment.gaze.whole
+    return assessment
 
 
 def installed_stimuli(path: Path, header: Header) -> StimulusSet | None:

@@ -1,5 +1,6 @@
 """Replaying one session, or two side by side."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -10,14 +11,18 @@ from shiboken6 import isValid
 
 from gazescreen.common.files import replacing
 from gazescreen.protocol.stimuli import StimulusSet
-from gazescreen.screening.assessment import Assessment, assess
-from gazescreen.screening.inference import load_screening_model
+from gazescreen.screening.assessment import Assessment
 from gazescreen.session.file import is_hdf5
-from gazescreen.ui.dialogs import ask_file, ask_new_file
+from gazescreen.ui.dialogs import ask_file, ask_new_file, confirm
 from gazescreen.ui.export_dialog import ExportDialog
 from gazescreen.ui.replay.chooser import choose_session
 from gazescreen.ui.replay.controls import Controls
-from gazescreen.ui.replay.loading import Loaded, installed_stimuli, load_for_replay
+from gazescreen.ui.replay.loading import (
+    Loaded,
+    assess_for_replay,
+    installed_stimuli,
+    load_for_replay,
+)
 from gazescreen.ui.replay.pane import Pane
 from gazescreen.ui.replay.traces import Traces
 from gazescreen.ui.replay.transport import Transport
@@ -89,11 +94,18 @@ class ReplayPage(QWidget):
     def open_file(self, path: Path) -> None:
         """A session is replayed; any other file is imported first."""
 
-        def read() -> Loaded | None:
-            return load_for_replay(path) if path.is_file() and is_hdf5(path) else None
+        def show(loaded: Loaded) -> None:
+            self.keep_panes(0)
+            self.controls.reset(loaded.seen.rules.policy.model)
+            pane = self._add_pane(loaded)
+            self.transport.pause()
+            self.transport.use(pane.timeline, pane.timeline.first_face_s)
+            self.setFocus()
 
-        def show(loaded: Loaded | None) -> None:
-            if loaded is None:
+        def open_as(is_session: bool) -> None:
+            if is_session:
+                self._load(path, show)
+            else:
                 from gazescreen.ui.replay.import_dialog import ImportDialog
 
                 dialog = ImportDialog(self, self._shell, path)
@@ -102,15 +114,8 @@ class ReplayPage(QWidget):
                     lambda patients: dialog.offer_patients(patients) if isValid(dialog) else None,
                     lambda _: None,  # a file of its own needs no workspace
                 )
-                return
-            self.keep_panes(0)
-            self.controls.reset(loaded.policy.model)
-            pane = self._add_pane(loaded)
-            self.transport.pause()
-            self.transport.use(pane.timeline, pane.timeline.first_face_s)
-            self.setFocus()
 
-        self._shell.background.run(read, show)
+        self._shell.background.run(lambda: path.is_file() and is_hdf5(path), open_as)
         # They are slow to build, so that is done while the file is read.
         self._spare_traces = self._spare_traces or Traces(self)
 
@@ -120,7 +125,23 @@ class ReplayPage(QWidget):
             self._add_pane(loaded)
             self._reanalyse()
 
-        self._shell.background.run(lambda: load_for_replay(path), show)
+        self._load(path, show)
+
+    def _load(self, path: Path, show: Callable[[Loaded], None]) -> None:
+        def unblind() -> None:
+            self._shell.background.run(lambda: load_for_replay(path, unblind=True), show_or_ask)
+
+        def show_or_ask(loaded: Loaded | None) -> None:
+            if loaded:
+                show(loaded)
+            else:
+                text = (
+                    "Replay shows the gaze that the result comes from. The audit trail will say "
+                    "that you saw it, and this patient's diagnosis will not count as blind."
+                )
+                confirm(self, "Unblind this patient?", text, "Unblind and replay", unblind)
+
+        self._shell.background.run(lambda: load_for_replay(path), show_or_ask)
 
     def _choose_file(self) -> None:
         if path := ask_file(self, "Open a session, or a file to import"):
@@ -172,22 +193,14 @@ class ReplayPage(QWidget):
     def _reanalyse(self) -> None:
         model, segmentation = self.controls.model.value, self.controls.segmentation
 
-        def analyse(loaded: Loaded) -> Assessment:
-            session, prevalence = loaded.assessment.session, loaded.policy.prevalence
-            return assess(
-                session,
-                load_screening_model(model),
-                segmentation=segmentation,
-                prevalence=prevalence,
-            )
-
         def show(pane: Pane, assessment: Assessment) -> None:
             if pane in self.panes:
                 pane.show_assessment(assessment)
                 self.transport.use(self.panes[0].timeline, self.transport.time_s)
 
         for pane in self.panes:
-            self._shell.background.run(partial(analyse, pane.loaded), partial(show, pane))
+            analyse = partial(assess_for_replay, pane.loaded.seen, model, segmentation)
+            self._shell.background.run(analyse, partial(show, pane))
 
     def _save_frame(self) -> None:
         self.transport.pause()
@@ -206,4 +219,4 @@ def _write_png(frame: QImage, path: Path, source: Path) -> None:
     QImageWriter(buffer, b"png").write(frame)
     with replacing(path) as scratch:
         scratch.write_bytes(buffer.data().data())
-    record_export(source, "PNG")
+        record_export(source, "PNG")

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QBoxLayout, QSizePolicy, QWidget
 from gazescreen.gaze.samples import time_slice
 from gazescreen.protocol.slides import Slide
 from gazescreen.protocol.stimuli import StimulusSet, practice_stimuli
-from gazescreen.report.wording import in_brief, percent
+from gazescreen.report.wording import basis, in_brief, percent
 from gazescreen.screening.assessment import Assessment
 from gazescreen.session.contents import Result
 from gazescreen.ui import theme
@@ -68,7 +68,7 @@ class Pane(QWidget):
         self.timeline = Timeline(assessment)
         self.traces.show_timeline(self.timeline)
         saved = assessment.session.results
-        if self.loaded.hidden:
+        if self.loaded.seen.is_hidden:
             self.results.setText("Results are hidden until the diagnosis is entered.")
         else:
             self.results.setText(
@@ -192,6 +192,5 @@ def _described(result: Result) -> str:
     if result.interval is None:
         return f"{in_brief(None, None)}. {result.withheld_because[0].split('. ')[0].rstrip('.')}."
     low, high = map(percent, result.interval)
-    prevalence = percent(result.prevalence or 0)
     brief = in_brief(result.verdict, result.bd_probability)
-    return f"{brief} ({low} to {high}; prevalence {prevalence}), {result.model_name}"
+    return f"{brief} ({low} to {high}); {basis(*result.basis)}"

@@ -23,6 +23,7 @@ from gazescreen.ui.drawing.stage import Stage
 LABEL_WIDTH = 170
 FACE_SIZE_PX = (76, 100)
 HEAT_SPREAD_PX = 4
+_GROUP_NAMES = {"BD": "bipolar", "MDD": "unipolar"}
 
 
 def _small(
@@ -50,7 +51,7 @@ def draw_scale(painter: QPainter, block: Scale, width: float) -> float:
     def to_x(probability: float) -> float:
         return LABEL_WIDTH + probability * (width - LABEL_WIDTH - 24)
 
-    top, colour = 20.0, theme.VERDICT_COLOURS[block.verdict]
+    top, colour = 20.0, theme.ACCENT
     bottom = top + 42 + 24 * len(block.group_ranges)
     for tenth in range(11):
         use(painter, theme.LINE, 0.8)
@@ -68,11 +69,11 @@ def draw_scale(painter: QPainter, block: Scale, width: float) -> float:
     painter.drawEllipse(QPointF(to_x(block.probability), top + 21), 11, 11)
     for place, (group, span) in enumerate(block.group_ranges.items()):
         y = top + 42 + 24 * place
-        write(painter, f"The study's {group}", 0, y - 2, LABEL_WIDTH, colour=theme.MUTED)
+        write(painter, f"Study: {_GROUP_NAMES[group]}", 0, y - 2, LABEL_WIDTH, colour=theme.MUTED)
         _range_bar(painter, span, to_x, y, 12, group)
-    caption = "Probability of BD."
+    caption = "Probability of bipolar depression."
     if block.group_ranges:
-        caption += " The study's bars span the middle 80% of its same-setup patients."
+        caption += " The study's bars span the middle 80% of its patients."
     return (
         bottom
         + 20
@@ -144,11 +145,12 @@ def draw_scanpaths(painter: QPainter, block: Scanpaths, width: float) -> float:
             stage.draw_outlines(painter, slide.slide, "#a3adb7")
             stage.draw_path(painter, slide.fixations.xy_deg, theme.ACCENT)
             stage.draw_fixations(painter, slide.fixations, theme.ACCENT, numbered=False)
-        caption = f"Slide {slide.slide.number}" + (f": {slide.problem}" if slide.problem else "")
+        problem = block.problems.get(slide.slide.number)
+        caption = f"Slide {slide.slide.number}" + (f": {problem}" if problem else "")
         write(
             painter, caption, cell.left(), cell.bottom() + 2, cell.width(), size_px=11, align=CENTRE
         )
-    return cell.height() + (28 if any(each.problem for each in block.slides) else 14)
+    return cell.height() + (28 if block.problems else 14)
 
 
 def draw_slide_results(painter: QPainter, block: SlideResults, width: float) -> float:

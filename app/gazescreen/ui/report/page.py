@@ -11,7 +11,7 @@ from gazescreen.ui.report.painting import block_height, draw_block
 from gazescreen.ui.report.pdf import write_pdf
 from gazescreen.ui.shell import Shell
 from gazescreen.ui.widgets import Banner, Button, Label, column, fill, row
-from gazescreen.workspace.results import publish
+from gazescreen.workspace.folder import change_session
 
 MARGIN = 26
 WIDTH = 1000
@@ -84,8 +84,7 @@ class ReportPage(QWidget):
         self.report = report
         self._title.setText(report.title)
         self._mark.say(report.mark)
-        self._keep.setVisible(bool(report.path and report.unsaved_result))
-        self._replay.setVisible(report.path is not None)
+        self._keep.setVisible(report.unsaved_result is not None)
         self._sheet.show_blocks([*report.summary, *report.details])
         self._scroll.verticalScrollBar().setValue(0)
         headlines = [each for each in report.summary if isinstance(each, Headline)]
@@ -101,13 +100,13 @@ class ReportPage(QWidget):
             )
 
     def _open_replay(self) -> None:
-        if self.report.path:
-            self._shell.open_replay(self.report.path)
+        self._shell.open_replay(self.report.path)
 
     def _keep_result(self) -> None:
         path, result = self.report.path, self.report.unsaved_result
-        if path and result:
+        if result:
             self._keep.hide()
             self._shell.background.run(
-                lambda: publish(path, result, save=True), lambda _: self._shell.open_report(path)
+                lambda: change_session(path, "scored", lambda session: session.add(result)),
+                lambda _: self._shell.open_report(path),
             )

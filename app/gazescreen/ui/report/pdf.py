@@ -51,7 +51,6 @@ def write_pdf(report: Report, path: Path) -> None:
                     y += draw_block(painter, block, 0, y, WIDTH / zoom)
     with replacing(path) as scratch:
         scratch.write_bytes(buffer.data().data())
-    if report.path:
         record_export(report.path, "PDF")
 
 

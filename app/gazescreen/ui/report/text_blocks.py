@@ -24,11 +24,10 @@ def draw_notice(painter: QPainter, block: Notice, width: float) -> float:
 
 
 def draw_headline(painter: QPainter, block: Headline, width: float) -> float:
-    colour = theme.VERDICT_COLOURS[block.verdict]
-    y = write(painter, block.title, 18, 0, width - 18, size_px=30, bold=True, colour=colour)
+    y = write(painter, block.title, 18, 0, width - 18, size_px=28, bold=True)
     for line in block.lines:
         y += GAP + write(painter, line, 18, y + GAP, width - 18, size_px=16)
-    painter.fillRect(QRectF(0, 2, 6, y - 2), colour)
+    painter.fillRect(QRectF(0, 2, 6, y - 2), theme.ACCENT)
     return y
 
 

@@ -1,25 +1,22 @@
 """The things that can be run with the patient's window."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from gazescreen.acquisition.acceptance import run_acceptance
-from gazescreen.acquisition.calibrating import CalibrationRound
 from gazescreen.acquisition.plan import Plan, run_visit
-from gazescreen.acquisition.rig import Ended, Rig
+from gazescreen.acquisition.rig import Rig
 from gazescreen.acquisition.simulation import simulated_plan
 from gazescreen.acquisition.station_plans import station_plan
-from gazescreen.calibration.judgement import AIM
+from gazescreen.acquisition.station_visits import run_filed_visit, run_station_check
 from gazescreen.report.blocks import Report
 from gazescreen.report.building import build_report
-from gazescreen.station.history import add_to_history
-from gazescreen.station.settings import Monitor, change_station, load_station
+from gazescreen.station.settings import Monitor, load_station
 from gazescreen.trackers.clock import RealClock, VirtualClock
 from gazescreen.trackers.tracker import ScreenPoint
 from gazescreen.trackers.viewers import load_profile
 from gazescreen.workspace.folder import Workspace
+from gazescreen.workspace.results import SeenSession
 
 
 class Pointer:
@@ -52,7 +49,13 @@ def demo_job(speed: float, folder: Path) -> Job:
 
 
 def _visit(rig: Rig, plan: Plan) -> Report:
-    return build_report(run_visit(rig, plan), plan.path)
+    run_visit(rig, plan)
+    return _report(rig, plan)
+
+
+def _report(rig: Rig, plan: Plan) -> Report:
+    assert plan.path is not None
+    return build_report(SeenSession.of(plan.path, rig.session))
 
 
 def visit_job(
@@ -64,28 +67,18 @@ def visit_job(
     patient, pointer, station = workspace.patient(patient_key), Pointer(), load_station(workspace)
 
     def script(rig: Rig, plan: Plan) -> Report:
-        start_s = plan.clock.now_s()
-        assessment = run_visit(rig, plan)
-        assert plan.path is not None
-        workspace.note_session("recorded", plan.path)
-        add_to_history(workspace, station.tracker, rig.session, start_s)
-        return build_report(assessment, plan.path)
+        run_filed_visit(rig, plan, workspace, station.tracker)
+        return _report(rig, plan)
 
     plan = station_plan(workspace, monitors, pointer, patient, resumed_path)
     return Job(f"Patient {patient.id}", plan, script, station.monitor, pointer)
 
 
 def station_job(workspace: Workspace, monitors: Sequence[Monitor], *, acceptance: bool) -> Job:
-    """A calibration and validation, alone or within the on-site test."""
     pointer, station = Pointer(), load_station(workspace)
 
     def script(rig: Rig, plan: Plan) -> None:
-        with suppress(Ended):
-            if acceptance:
-                change_station(workspace, acceptance=run_acceptance(rig))
-            else:
-                CalibrationRound(rig, AIM, may_give_up=False).run()
-        add_to_history(workspace, station.tracker, rig.session, 0)
+        run_station_check(rig, workspace, station.tracker, acceptance=acceptance)
 
     title = "On-site test" if acceptance else "Calibration check"
     plan = station_plan(workspace, monitors, pointer)

@@ -213,7 +213,7 @@ class SessionPage(QWidget):
             return
         self._live, header = live_view(rig), rig.session.header
         self.alarm.say(self._live.alarm)
-        notice = wording.notice(self.prompt, rig.session.events)
+        notice = wording.notice(self.prompt, rig.session.events) or self._live.warning
         if self.prompt.step is Step.POSITION and not (
             self.runner.keeps_screen_awake or header.mark
         ):

@@ -41,7 +41,7 @@ class Review(QWidget):
         super().__init__()
         self.verdict, self.advice = Label(role="title"), Label()
         self.attempts: Table[Outcome] = Table(
-            ["Attempt", "Result", "Mean error", "Worst face", "Method"]
+            ["Attempt", "Result", "Mean error", "Largest on a face", "Noise", "Method"]
         )
         self.attempts.setFixedHeight(4 * ROW_HEIGHT_PX + 6)
         self.attempts.chosen_changed.connect(self._show_chosen)
@@ -64,12 +64,14 @@ class Review(QWidget):
                         _verdict(each),
                         _degrees(each.validation.mean_error_deg if each.validation else None),
                         _degrees(each.validation.face_bias_deg if each.validation else None),
+                        _degrees(signal.noise_deg if signal else None),
                         f"{_METHODS[each.attempt.method]}, {each.attempt.eyes}"
                         + (" eyes" if each.attempt.eyes == "both" else " eye"),
                     ],
                     each,
                 )
                 for each in reversed(outcomes)
+                for signal in [each.validation.signal if each.validation else None]
             ]
         )
         self.attempts.selectRow(0)

@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QProgressBar, QWidget
 from gazescreen.acquisition.dialogue import Action, Command, Outcome, Prompt
 from gazescreen.acquisition.live import Live
 from gazescreen.protocol.slides import Slide
+from gazescreen.screening.gates import MIN_USABLE_SLIDES
 from gazescreen.session.contents import Header
 from gazescreen.ui.session.wording import point_name
 from gazescreen.ui.widgets import STRETCH, Choice, Label, card, column, fill, form
@@ -14,13 +15,16 @@ class StatusPanel(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._tracker = Label("Connecting…", "muted")
-        self._left, self._right, self._valid = (Label("–", wrap=False) for _ in range(3))
+        self._left, self._right, self._valid, self._noise = (
+            Label("–", wrap=False) for _ in range(4)
+        )
+        self._usable = Label()
         self._slide, self._time_left = (
             Label(role="heading", wrap=False),
             Label(role="muted", wrap=False),
         )
         self._bar = QProgressBar(textVisible=False)
-        self._progress = card(self._slide, self._bar, self._time_left)
+        self._progress = card(self._slide, self._bar, self._time_left, self._usable)
         self.points = Choice([("5 points", 5), ("9 points", 9)])
         self.eyes = Choice([("Both", "both"), ("Left only", "left"), ("Right only", "right")])
         self.point = Choice()
@@ -29,7 +33,10 @@ class StatusPanel(QWidget):
         )
         self._calibration = card(Label("Calibration", "heading"), self._choices)
         states = form(
-            ("Left eye", self._left), ("Right eye", self._right), ("Valid, last 10 s", self._valid)
+            ("Left eye", self._left),
+            ("Right eye", self._right),
+            ("Believable gaze", self._valid),
+            ("Noise", self._noise),
         )
         tracker = card(Label("Tracker", "heading"), self._tracker, states)
         fill(self, column(tracker, self._progress, self._calibration, STRETCH), 0)
@@ -54,15 +61,23 @@ class StatusPanel(QWidget):
         )
 
     def show_live(self, live: Live, header: Header) -> None:
-        self._tracker.setText(f"{header.tracker.name}, {header.tracker.rate_hz:.0f} Hz")
+        rate_hz = None if header.origin == "mouse" else live.signal.rate_hz
+        self._tracker.setText(header.tracker.name + (f", {rate_hz:.0f} Hz" if rate_hz else ""))
         seen = live.eyes_seen if len(header.tracker.eyes) > 1 else [live.eyes_seen[0]] * 2
         for label, is_seen in zip((self._left, self._right), seen, strict=True):
             label.setText("● seen" if is_seen else "○ lost")
-        self._valid.setText(f"{live.valid_share:.0%}")
+        if header.origin != "mouse":
+            noise_deg = live.signal.noise_deg
+            self._valid.setText(f"{live.believable_share:.0%}")
+            self._noise.setText("–" if noise_deg is None else f"{noise_deg:.2f}°")
         if isinstance(live.scene, Slide) and header.protocol and live.seconds_left is not None:
             self._progress.show()
             self._slide.setText(f"Slide {live.scene.number} of {len(header.protocol.slides)}")
             self._bar.setMaximum(len(header.protocol.slides))
             self._bar.setValue(live.scene.number)
             minutes, seconds = divmod(max(0, round(live.seconds_left)), 60)
+            if live.usable_face_slides is not None:
+                self._usable.setText(
+                    f"Usable face slides: {live.usable_face_slides} ({MIN_USABLE_SLIDES} needed)"
+                )
             self._time_left.setText(f"{minutes}:{seconds:02} left")

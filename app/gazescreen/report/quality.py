@@ -1,0 +1,96 @@
+"""What a report says of the recording itself. None of it hints at the result."""
+
+from collections.abc import Iterable
+from statistics import fmean, median
+
+import numpy as np
+
+from gazescreen.calibration.judgement import summarise
+from gazescreen.calibration.validation import Validation, drift_deg
+from gazescreen.gaze.samples import between, count_lost
+from gazescreen.report.blocks import Facts
+from gazescreen.screening.assessment import Assessment
+from gazescreen.screening.gates import MIN_USABLE_SLIDES
+from gazescreen.session.accuracy import DRIFT_ALLOWANCE_DEG, bracket_of
+from gazescreen.session.slide_gaze import SlideGaze
+
+Rows = list[tuple[str, str]]
+
+
+def quality_facts(assessment: Assessment) -> Facts:
+    session, ruling = assessment.session, assessment.ruling
+    slides = assessment.gaze.face_slides or assessment.gaze.slides
+    rows = []
+    if protocol := session.header.protocol:
+        usable = f"{len(ruling.usable)} of {len(protocol.face_slides)} usable"
+        if 0 < len(ruling.scored) < len(ruling.usable):
+            usable += f", {len(ruling.scored)} with a passed validation"
+        rows.append(("Face slides", f"{usable} ({MIN_USABLE_SLIDES} needed)"))
+    numbers: dict[str, list[str]] = {}
+    for number, flaw in sorted(ruling.flaws.items()):
+        numbers.setdefault(flaw.name, []).append(str(number))
+    if numbers:
+        left_out = (f"{name}: {', '.join(listed)}" for name, listed in numbers.items())
+        rows.append(("Slides left out", "; ".join(left_out)))
+    if slides:
+        share = fmean(each.believable_share for each in slides)
+        spans = [between(session.samples, e.onset_s, e.offset_s) for e in session.presentations]
+        lost = sum(map(count_lost, spans))
+        missing = f"; {lost:,} samples never arrived" if lost else ""
+        rows.append(("Believable gaze", f"{share:.0%} of the time{missing}"))
+        rows += _signal_rows(ruling.scored or slides, assessment)
+    return Facts("Data quality", rows + _validation_rows(ruling.scored or slides, assessment))
+
+
+def _signal_rows(slides: list[SlideGaze], assessment: Assessment) -> Rows:
+    limit_deg = assessment.model.settings.signal_limits.max_noise_deg
+    rows = []
+    if noise_deg := _known(each.signal.noise_deg for each in slides):
+        rows.append(("Tracker noise", f"{median(noise_deg):.2f}° (limit {limit_deg:.2f}°)"))
+    if rates_hz := _known(each.signal.rate_hz for each in slides):
+        rows.append(("Measured rate", f"{_span(rates_hz)} samples a second"))
+    distances_cm = [each / 10 for each in _known(each.signal.distance_mm for each in slides)]
+    measured = f"{_span(distances_cm)} cm" if distances_cm else "not measured by this tracker"
+    set_cm = assessment.session.header.screen.distance_mm / 10
+    rows.append(("Distance", f"{measured} (set to {set_cm:.0f} cm)"))
+    if one_eyed := sum(each.source != "combined" for each in slides):
+        rows.append(("One eye only", f"{one_eyed} of {len(slides)} slides"))
+    return rows
+
+
+def _known(values: Iterable[float | None]) -> list[float]:
+    return [each for each in values if each is not None]
+
+
+def _span(values: list[float]) -> str:
+    """One figure, unless the values differ by over a tenth."""
+    low, high = min(values), max(values)
+    return f"{low:.0f} to {high:.0f}" if high > 1.1 * low else f"{median(values):.0f}"
+
+
+def _validation_rows(slides: list[SlideGaze], assessment: Assessment) -> Rows:
+    session = assessment.session
+    brackets = [bracket_of(each.presentation, session) for each in slides]
+    befores = [each.before for each in brackets if each.before] or session.validations[-1:]
+    afters = [each.after for each in brackets if each.after]
+    after = [_worst(afters)] if afters else []
+    if any(each.before and not each.after for each in brackets):
+        after.append(
+            f"none{' for some slides' if afters else ''}; {DRIFT_ALLOWANCE_DEG}° allowed for drift"
+        )
+    rows = [
+        ("Accuracy before", _worst(befores) if befores else "not checked"),
+        ("Accuracy after", "; ".join(after) or "not checked"),
+    ]
+    pairs = {(each.before, each.after) for each in brackets if each.before and each.after}
+    if drifts_deg := _known(drift_deg(*pair) for pair in pairs):
+        rows.append(("Drift", f"at most {max(drifts_deg):.2f}°"))
+    return rows
+
+
+def _worst(validations: list[Validation]) -> str:
+    worst = max(
+        validations,
+        key=lambda each: np.inf if each.mean_error_deg is None else each.face_bias_deg or 0,
+    )
+    return summarise(worst, with_noise=False)

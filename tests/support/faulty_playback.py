@@ -1,0 +1,55 @@
+"""The study's patients, played through a faulty tracker. This checks the path, not accuracy."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gazescreen.acquisition.dialogue import AutomaticOperator, NoScreen
+from gazescreen.acquisition.plan import open_rig
+from gazescreen.acquisition.simulation import simulated_plan
+from gazescreen.acquisition.slideshow import show_slides
+from gazescreen.acquisition.targets import validate
+from gazescreen.calibration.attempts import Attempt
+from gazescreen.exchange.importing import Geometry, import_recording
+from gazescreen.protocol.screen import STUDY_SCREEN
+from gazescreen.trackers.clock import VirtualClock
+from gazescreen.trackers.open_gaze import OpenGazeParser, records_to_samples
+from gazescreen.trackers.viewers import Playback
+
+STILL_SAMPLES = 12
+
+
+def record_face_slides(scanpaths, seed=0, rate_hz=30, **faults):
+    """A visit without its fillers or an operator who mends anything, for speed."""
+    clock = VirtualClock()
+    clock.poll_interval_s = 60
+    plan = simulated_plan(Playback(scanpaths), clock, None, seed=seed, rate_hz=rate_hz)
+    plan.tracker.imperfections = replace(plan.tracker.imperfections, **faults)
+    known = {int(each.trial) for each in scanpaths}
+    with open_rig(plan, NoScreen(clock), AutomaticOperator()) as rig:
+        attempt = Attempt(number=1, method="unchanged", time_s=0)
+        rig.recording.add(attempt)
+        validate(rig, attempt, "before", short=False)
+        for slide in plan.protocol.face_slides:
+            if slide.number in known:
+                show_slides(rig, [slide], plan.protocol.slide_duration_s)
+        validate(rig, attempt, "after", short=True)
+    return rig.session
+
+
+def real_noise_deg(data_folder, name):
+    """A real 60 Hz Gazepoint's noise, as (samples, eye, xy): its gaze less a running median."""
+    path = data_folder / "formats" / name
+    if name.endswith(".csv"):
+        samples = import_recording(path, screen=Geometry.of(STUDY_SCREEN)).samples
+        samples["gaze"][:, 1], samples["valid"][:, 1] = (
+            samples["gaze"][:, 0],
+            samples["valid"][:, 0],
+        )
+    else:
+        lines = (line.split("\t")[-1] for line in path.read_text().splitlines())
+        messages = OpenGazeParser().feed("\n".join([*lines, ""]).encode())
+        samples = records_to_samples([each for each in messages if each.tag == "REC"], 1)
+    eyes_deg = STUDY_SCREEN.to_degrees(samples["gaze"][samples["valid"].all(axis=1)])
+    windows = np.lib.stride_tricks.sliding_window_view(eyes_deg, STILL_SAMPLES, axis=0)
+    return eyes_deg[STILL_SAMPLES // 2 :][: len(windows)] - np.median(windows, axis=-1)
