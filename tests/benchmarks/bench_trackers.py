@@ -30,9 +30,10 @@ ORDINARY = {
 }
 OTHERS = {
     "White 0.7°": {"noise_deg": 0.7},
+    "White 0.85°": {"noise_deg": 0.85},
     "White 1.0°": FAULTS["noise"],
     "Correlated 0.7°": FAULTS["correlated-noise"],
-    "Correlated 0.85°": {"noise_deg": 0.85, "noise_memory_ms": 100},
+    "Correlated 1.0°": {"noise_deg": 1.0, "noise_memory_ms": 100},
     "Heavy-tailed 0.7°": FAULTS["heavy-tailed-noise"],
     "1.0° from slide 25": FAULTS["noise-from-slide-25"],
     "1.0° from slide 35": {"later": (35, {"noise_deg": 1.0})},

@@ -96,8 +96,9 @@ def _intended_use(trainer: Trainer) -> str:
 
 def _limits(trainer: Trainer, evidence: Evaluation | None) -> tuple[str, ...]:
     data, cohort = trainer.data, trainer.cohort
-    shared = data.is_positive[data.at_shared_sites(data.everyone)]
-    limits = ["It has not been tested on an independent cohort."]
+    at_shared_sites = data.at_shared_sites(data.everyone)
+    shared = data.is_positive[at_shared_sites]
+    limits = ["It has not been tested on new patients."]
     if len(shared) < len(data.site) and evidence is None:
         limits.append(
             f"Group is confounded with setup. Only {shared.sum()} {cohort.positive} and "
@@ -105,6 +106,11 @@ def _limits(trainer: Trainer, evidence: Evaluation | None) -> tuple[str, ...]:
             "setup that has both."
         )
     limits.append(_accuracy(evidence, cohort))
+    if remitted := sum(cohort.compared[each].is_remitted for each in at_shared_sites):
+        limits.append(
+            f"Of those {len(shared)}, {remitted} were in remission. The same patients suggested "
+            "what to measure, so the figure is exploratory."
+        )
     if trainer.name in CALIBRATED_RECIPES:
         limits.append(
             "It reads how low on a face gaze rests, and for how long. An unnoticed shift of the "
