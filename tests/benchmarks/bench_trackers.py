@@ -44,6 +44,7 @@ OTHERS = {
     "Flicker 20%": {"flicker_share": 0.2},
     "25% lost as zeros": {"loss_s": (0.5, 2), "lost_code": (0, 0)},
     "40% lost as zeros": FAULTS["lost-as-zeros"],
+    "One eye stuck": FAULTS["stuck-eye"],
     "One eye stuck, with noise": {"stuck_eye_noise_deg": 0.15},
     "Leaning 7 cm closer": {"later": (1, {"lean_mm": 70})},
     "Leaning 15 cm closer": FAULTS["leaning-in"],

@@ -3,6 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from gazescreen.cohorts import read_cohort
 from gazescreen.cohorts.study import LIST_COLUMNS, read_study
 from gazescreen.common.errors import InputError
 
@@ -54,3 +55,13 @@ def test_the_real_file_has_the_published_counts(data_folder):
     }
     lengths = [len(path) for each in patients for path in each.scanpaths]
     assert (len(lengths), max(lengths)) == (1025, 35)
+
+
+def test_remitted_patients_join_their_diagnosis_only_when_asked(data_folder):
+    path = data_folder / "study/vsb_data_with_remitted.csv"
+    assert len(read_cohort(path).compared) == 73
+    shared = [each for each in read_cohort(path, remitted=True).compared if each.site == "TGH"]
+    groups = [(each.group, each.is_remitted) for each in shared]
+    assert Counter(groups) == {("BD", False): 5, ("BD", True): 6, ("D", False): 47, ("D", True): 21}
+    with pytest.raises(InputError, match="groups BR and R"):
+        read_cohort(data_folder / "study/vsb_data.csv", remitted=True)

@@ -27,17 +27,16 @@ def test_only_real_sessions_of_diagnosed_patients_are_used(workspace, sealed_ses
     assert (subject.id, subject.group, len(subject.scanpaths)) == ("twice", "BD", 30)
 
 
-def test_an_unvalidated_import_is_used_and_flagged(workspace, sealed_session):
+@pytest.mark.parametrize("lacks", ["a validation", "known faces"])
+def test_training_takes_no_session_that_screening_refuses(workspace, sealed_session, lacks):
+    def spoil(session):
+        if lacks == "a validation":
+            session.validations.clear()
+        else:
+            session.header = session.header.changed(origin="imported", stimuli=None)
+
+    path = file_visit(workspace, workspace.add_patient("P", diagnosis="MDD"), sealed_session)
+    assert len(read_cohort(workspace.folder).subjects) == 1
+    change_session(path, "changed", spoil)
     with pytest.raises(InputError, match="no patient with both"):
         read_cohort(workspace.folder)
-    path = file_visit(
-        workspace,
-        workspace.add_patient("P", diagnosis="MDD"),
-        sealed_session,
-        real=False,
-        origin="imported",
-    )
-    change_session(path, "changed", lambda session: session.validations.clear())
-    cohort = read_cohort(workspace.folder)
-    assert "unvalidated" in cohort.source
-    assert cohort.subjects[0].site.endswith("unvalidated")

@@ -1,3 +1,4 @@
+import re
 from datetime import timedelta
 
 import pytest
@@ -8,9 +9,12 @@ from gazescreen.report.building import report_on_file
 from gazescreen.report.outcomes import compare_with_diagnoses
 from gazescreen.report.wording import percent
 from gazescreen.session.contents import ClinicalDetails, now
+from gazescreen.session.file import write_session
 from gazescreen.workspace.folder import change_session
 from gazescreen.workspace.index import PatientRow, VisitRow
 from gazescreen.workspace.patients import Policy
+from support.cohorts import scanpaths
+from support.faulty_playback import record_face_slides
 from support.visits import file_visit
 
 
@@ -28,11 +32,38 @@ def test_the_first_page_says_what_the_result_is_and_is_not(sealed_session):
         "depressive episode",
         "not exclude",
         "treatment",
-        "five BD",
+        "11 bipolar patients",
+        "90% interval",
+        "Tracker noise",
         "36%",
     ):
         assert words in str(report.summary)
     assert (report.mark, report.unsaved_result) == ("SIMULATED", None)
+
+
+def test_the_headline_is_the_probability_and_a_verdict_is_told_in_people(workspace, tmp_path):
+    workspace.set_policy(Policy(prevalence=0.1))
+    source = tmp_path / "low.h5"
+    write_session(record_face_slides(scanpaths(centre=(0.5, 0.8))), source)
+    patient = workspace.add_patient("P", ClinicalDetails(medication="lithium 800 mg"))
+    summary = report_on_file(file_visit(workspace, patient, source)).summary
+    assert re.fullmatch(r"[1-4]\d% probability of bipolar depression", summary[0].title)
+    for words in (
+        "leans bipolar",
+        "Unipolar depression is still the more likely",
+        "2 of 11 bipolar patients and 3 of 68 unipolar patients",
+        "Medication: lithium 800 mg. Drugs",
+    ):
+        assert words in str(summary)
+    assert not re.search("same-setup|worst face|grain", str(summary))
+
+
+def test_results_side_by_side_name_their_basis(workspace, sealed_session):
+    patient = workspace.add_patient("P")
+    earlier = file_visit(workspace, patient, sealed_session, started=now() - timedelta(days=40))
+    api.score(earlier, model="lrcn", prevalence=0.1, save=True)
+    details = report_on_file(file_visit(workspace, patient, sealed_session)).details
+    assert re.search(r"\(lrcn \w{6}, prevalence 10%\)", str(details))
 
 
 def test_a_withheld_report_gives_the_reason_and_still_the_gaze(session_copy):
@@ -70,7 +101,7 @@ def test_earlier_visits_and_the_clinics_prevalence(workspace, sealed_session):
     (before,) = of_kind(report_on_file(later), Scale)
     workspace.set_policy(Policy(prevalence=0.1))
     (after,) = of_kind(report_on_file(later), Scale)
-    assert (after.prevalence, after.verdict) == (0.1, before.verdict)
+    assert after.prevalence == 0.1
     assert after.probability < before.probability
     assert after.group_ranges["BD"][1] < before.group_ranges["BD"][1]
 

@@ -5,7 +5,7 @@ import pytest
 
 from gazescreen.gaze.scanpath import Scanpath
 from gazescreen.screening.encoders import MAX_FIXATIONS, TOKEN_ENCODERS
-from gazescreen.screening.gaze_features import encode_features
+from gazescreen.screening.gaze_features import encode_dwells, encode_features
 from support.cohorts import scanpaths
 
 # The left eye, the forehead, the mouth, and a point off the face.
@@ -33,7 +33,17 @@ def test_long_slides_keep_their_first_fixations():
     assert encode_features(scanpaths(count=50)).lengths.tolist() == [MAX_FIXATIONS] * 15
 
 
-def test_no_feature_sees_an_offset():
+def test_a_small_saccade_is_the_same_whether_or_not_it_was_found():
+    xy, face = np.array([[0.3, 0.4], [0.4, 0.4], [0.5, 0.8]]), np.zeros(3, int)
+    split = Scanpath("6", np.arange(3) * 300.0, np.full(3, 300.0), xy, face, "HSSH")
+    merged_xy = np.array([[0.35, 0.4], xy[2]])
+    merged = Scanpath("6", np.r_[0.0, 600], np.r_[600.0, 300], merged_xy, face[:2], "HSSH")
+    np.testing.assert_allclose(
+        encode_dwells([split]).steps, encode_dwells([merged]).steps, atol=1e-3
+    )
+
+
+def test_no_relative_feature_sees_an_offset():
     paths = scanpaths()
     moved = [replace(each, xy=each.xy + 0.15) for each in paths]
     np.testing.assert_allclose(

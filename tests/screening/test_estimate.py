@@ -27,8 +27,8 @@ def test_the_verdict_follows_the_interval_at_any_prevalence(duration_ms):
     for found in (rare, common):
         low, high = found.interval
         assert low <= found.probability <= high
-        assert (found.verdict == "leans_bd") == (low > found.prevalence)
-        assert (found.verdict == "leans_mdd") == (high < found.prevalence)
+        assert (found.leaning == "leans_bd") == (low > found.prevalence)
+        assert (found.leaning == "leans_mdd") == (high < found.prevalence)
     assert estimate(model, paths, error_deg=0.5, prevalence=0.1) == rare
 
 
@@ -40,6 +40,31 @@ def test_calibration_error_and_fewer_slides_widen_the_interval():
 
     assert width(paths, 0) < width(paths, 0.5) < width(paths, 1)
     assert width(paths * 4, 0) < width(paths, 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "height", "leaning", "verdict"),
+    [
+        ("default", 0.85, "leans_bd", "leans_bd"),
+        ("default", 0.15, "leans_mdd", "inconclusive"),
+        ("lrcn", 0.3, "leans_mdd", "inconclusive"),
+    ],
+)
+def test_a_verdict_must_be_earned(name, height, leaning, verdict):
+    found = estimate(load_model(name), scanpaths(centre=(0.5, height)), error_deg=0)
+    assert (found.leaning, found.verdict) == (leaning, verdict)
+
+
+def test_noise_and_an_unknown_station_widen_the_interval():
+    model, paths = load_model("default"), scanpaths()
+    quiet, noisy = (estimate(model, paths, error_deg=0, noise_deg=each) for each in (0, 0.6))
+    assert np.ptp(noisy.interval) > np.ptp(quiet.interval)
+    anywhere = model.settings.score_distribution
+    spreads = [
+        each.log_ratio(np.zeros(2000), np.random.default_rng(0)).std()
+        for each in (anywhere, anywhere.changed(station_sd=0))
+    ]
+    assert spreads[0] > 1.3 * spreads[1]
 
 
 def test_few_patients_earn_little_confidence():

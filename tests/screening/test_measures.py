@@ -35,10 +35,10 @@ def test_measures_of_one_slide():
 @pytest.mark.parametrize(
     ("paths", "finding"),
     [
-        (scanpaths(duration_ms=3000, count=3), "median fixation"),
-        (scanpaths(faces=1), "1.0 of the 4 faces"),
+        (scanpaths(duration_ms=3000, count=3), "pace of the eye"),
+        (scanpaths(faces=1), "fewer faces"),
         (scanpaths(centre=(1.3, 0.5)), "on the faces"),
-        (scanpaths(duration_ms=160, count=55), "55.0 fixations"),
+        (scanpaths(duration_ms=160, count=55), "pace of the eye"),
         ([], "No fixation"),
     ],
 )

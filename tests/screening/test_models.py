@@ -7,6 +7,7 @@ from gazescreen.cohorts.study import read_study
 from gazescreen.common.errors import InputError
 from gazescreen.common.files import MODELS_DIR
 from gazescreen.screening.cards import MODEL_NAMES
+from gazescreen.screening.distortions import shifts
 from gazescreen.screening.estimate import probability
 from gazescreen.screening.inference import load_screening_model
 
@@ -42,7 +43,7 @@ def test_a_damaged_file_is_refused_even_after_it_loaded(folder):
 
 @pytest.mark.parametrize(
     ("field", "value", "cause"),
-    [("max_bias_deg", 9, "differ in max_bias_deg"), ("format_version", 2, "format version")],
+    [("max_bias_deg", 9, "differ in max_bias_deg"), ("format_version", 3, "format version")],
 )
 def test_an_edited_card_is_refused(folder, field, value, cause):
     card = json.loads((folder / "card.json").read_text("utf-8"))
@@ -54,3 +55,20 @@ def test_an_edited_card_is_refused(folder, field, value, cause):
 def test_an_unknown_name_lists_the_known_ones():
     with pytest.raises(InputError, match="lstm-grid4"):
         load_screening_model("lstm")
+
+
+@pytest.mark.parametrize("name", MODEL_NAMES)
+def test_a_model_gives_only_the_verdicts_on_its_record(name):
+    card = load_screening_model(name).card
+    earned = [each.verdict for each in card.evidence.verdict_records if each.is_earned]
+    assert list(card.earned_verdicts) == earned
+
+
+def test_half_a_degree_moves_the_default_little(data_folder):
+    model, study = load_screening_model("default"), read_study(data_folder / "study/vsb_data.csv")
+    for shift in shifts(0.5, 4):
+        changes = [
+            abs(probability(model, shift(each.scanpaths)) - probability(model, each.scanpaths))
+            for each in study.compared
+        ]
+        assert sum(changes) / len(changes) <= 0.08

@@ -3,6 +3,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from gazescreen.training import statistics
+from gazescreen.training.statistics import verdict_record
 
 
 def test_auc_counts_ties_as_scikit_learn_does():
@@ -35,3 +36,19 @@ def test_the_threshold_balances_unequal_groups():
     probabilities = np.array([0.1, 0.1, 0.1, 0.1, 0.2, 0.4, 0.5, 0.6])
     is_positive = np.array([0, 0, 0, 0, 0, 1, 0, 1], bool)
     assert statistics.best_threshold(probabilities, is_positive) == pytest.approx(0.3)
+
+
+@pytest.mark.parametrize(
+    ("verdict", "positives", "negatives", "earned"),
+    [
+        ("leans_bd", 4, 5, True),
+        ("leans_bd", 1, 5, False),
+        ("leans_bd", 1, 0, False),
+        ("leans_bd", 0, 0, False),
+        ("leans_mdd", 0, 15, False),
+        ("leans_mdd", 0, 45, True),
+    ],
+)
+def test_a_verdict_is_earned_by_its_likelihood_ratio(verdict, positives, negatives, earned):
+    is_given = np.r_[np.arange(11) < positives, np.arange(68) < negatives]
+    assert verdict_record(verdict, is_given, np.arange(79) < 11).is_earned == earned

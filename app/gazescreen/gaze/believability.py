@@ -23,15 +23,18 @@ def is_lost_code(gaze: Floats) -> Bools:
 
 
 def is_frozen(time_s: Floats, eyes: Floats) -> Bools:
-    """For (samples, eye, xy): whether an eye only repeats a point that it holds for too long."""
-    repeats = np.zeros(eyes.shape[:2], bool, order="F")
-    repeats[1:] = (eyes[1:, :, 0] == eyes[:-1, :, 0]) & (eyes[1:, :, 1] == eyes[:-1, :, 1])
-    for eye in repeats.T:
-        if eye.any():
-            starts = np.flatnonzero(~eye)
-            counts = np.diff(starts, append=len(eye))
-            eye &= np.repeat(time_s[starts + counts - 1] - time_s[starts] >= FROZEN_S, counts)
-    return repeats
+    """For (samples, eye, xy): whether an eye is on a point that it holds for too long."""
+    frozen = np.zeros(eyes.shape[:2], bool, order="F")
+    for eye in range(2):
+        # Losses do not end a freeze, or scraps of it would pass for a second opinion.
+        seen = np.flatnonzero(~np.isnan(eyes[:, eye, 0]))
+        x, y = eyes[:, eye, 0][seen], eyes[:, eye, 1][seen]
+        starts = np.flatnonzero(np.r_[True, (x[1:] != x[:-1]) | (y[1:] != y[:-1])])
+        if len(starts) < len(seen):
+            counts = np.diff(starts, append=len(seen))
+            held_s = time_s[seen[starts + counts - 1]] - time_s[seen[starts]]
+            frozen[seen, eye] = np.repeat((held_s >= FROZEN_S) & (counts > 2), counts)
+    return frozen
 
 
 def is_noiseless(frozen: Bools, seen: Bools) -> bool:

@@ -9,6 +9,9 @@ from gazescreen.screening.inference import Model
 from gazescreen.session.contents import Result, Session
 from gazescreen.session.slide_gaze import SessionGaze
 
+ANALYSIS_VERSION = 2
+"""Raise it with any change that moves a pinned result, so that a locked study notices."""
+
 
 @dataclass(frozen=True, eq=False)
 class Assessment:
@@ -30,6 +33,7 @@ def assess(
     gaze = SessionGaze(session, segmentation)
     ruling = apply_gates(session, gaze, tolerance_of(model.settings))
     result = Result(
+        analysis_version=ANALYSIS_VERSION,
         model_name=model.card.name,
         model_sha256=model.card.sha256,
         segmentation=segmentation,

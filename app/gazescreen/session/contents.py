@@ -103,6 +103,8 @@ class Result(Record):
 
     created: AwareDatetime = Field(default_factory=now)
     software_version: str = __version__
+    analysis_version: int = 1
+    """Changes whenever the same session and model could give another result."""
     model_name: str
     model_sha256: str
     segmentation: Segmentation

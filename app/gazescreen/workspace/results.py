@@ -97,6 +97,7 @@ class SeenSession:
 def _hidden(result: Result) -> Result:
     """The same scoring with nothing of its outcome. Faults in the recording still show."""
     return Result(
+        analysis_version=result.analysis_version,
         model_name=result.model_name,
         model_sha256=result.model_sha256,
         segmentation=result.segmentation,

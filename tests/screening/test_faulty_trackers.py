@@ -1,0 +1,129 @@
+"""The probability comes from the patient: a fault withholds it, or hardly moves it."""
+
+import numpy as np
+import pytest
+
+from gazescreen.acquisition.dialogue import Action, Step
+from gazescreen.protocol.slides import load_protocol
+from gazescreen.report.quality import quality_facts
+from gazescreen.screening.assessment import assess
+from gazescreen.screening.inference import load_model
+from gazescreen.session.file import read_session
+from gazescreen.trackers.clock import VirtualClock
+from gazescreen.trackers.imperfections import FAULTS
+from support.cohorts import scanpaths
+from support.faulty_playback import record_face_slides
+from support.visits import ScriptedOperator, TroubledTracker, conduct
+
+
+def played(**faults):
+    paths = scanpaths(duration_ms=400, count=22)
+    return assess(record_face_slides(paths, **faults), load_model("default"))
+
+
+@pytest.fixture(scope="module")
+def clean():
+    return played().result
+
+
+@pytest.mark.parametrize(
+    ("fault", "reason"),
+    [
+        ("noise", "of noise, and the limit is 0.65°"),
+        ("noise-from-slide-25", "on 8: too noisy"),
+        ("smoothing", "Turn off the smoothing filter"),
+        ("freezing", "too little gaze"),
+        ("lost-as-zeros", "not seen on every target|too little gaze"),
+        ("flicker", "too little gaze"),
+        ("leaning-in", "50 cm from the screen, not 65"),
+    ],
+)
+def test_a_bad_fault_withholds_and_is_named(fault, reason):
+    result = played(**FAULTS[fault]).result
+    assert result.bd_probability is None
+    assert any(each in " ".join(result.withheld_because) for each in reason.split("|"))
+
+
+@pytest.mark.parametrize(
+    "faults",
+    [
+        {"noise_deg": 0.4},
+        {"noise_deg": 0.4, "rate_hz": 1200},
+        {"rate_hz": 60, **FAULTS["rate-change"]},
+        {"offset_deg": (0, 0.9)},
+        {"gain": (1, 0.9)},
+        FAULTS["correlated-noise"],
+        FAULTS["heavy-tailed-noise"],
+        FAULTS["stuck-eye"],
+    ],
+    ids=str,
+)
+def test_a_mild_fault_keeps_every_slide_and_the_probability(clean, faults):
+    result = played(**faults).result
+    assert result.usable_slides == 15
+    assert result.bd_probability == pytest.approx(clean.bd_probability, abs=0.04)
+
+
+def test_a_slow_tracker_is_found_out_whatever_it_states():
+    assert "12 new samples a second" in played(true_rate_hz=12).result.withheld_because[-1]
+
+
+def test_drift_widens_the_interval(clean):
+    assert np.ptp(played(drift_deg_per_minute=(0, 0.3)).result.interval) > np.ptp(clean.interval)
+
+
+def test_nothing_outside_the_face_slides_changes_the_result(sealed_session):
+    session, model = read_session(sealed_session), load_model("default")
+    before, time_s = assess(session, model).result, session.samples["time_s"]
+    outside = np.ones(len(time_s), bool)
+    for each in session.presentations:
+        if load_protocol().slide(each.slide).expressions:
+            outside &= (time_s < each.onset_s) | (time_s >= each.offset_s)
+    noise = np.random.default_rng(0).normal(0, 0.1, (outside.sum(), 2, 2))
+    session.samples["gaze"][outside] += noise
+    after = assess(session, model).result
+    assert (after.bd_probability, after.interval) == (before.bd_probability, before.interval)
+
+
+def test_slides_more_than_six_hours_apart_make_no_result(sealed_session):
+    session = read_session(sealed_session)
+    gap_s, first_s = 7 * 3600, session.presentations[24].onset_s
+    session.samples["time_s"][session.samples["time_s"] >= first_s] += gap_s
+    session.presentations[24:] = [
+        each.changed(onset_s=each.onset_s + gap_s, offset_s=each.offset_s + gap_s)
+        for each in session.presentations[24:]
+    ]
+    assert "six hours apart" in assess(session, load_model("default")).result.withheld_because[0]
+
+
+def test_the_report_states_the_noise_and_what_was_left_out():
+    rows = dict(quality_facts(played(later=(41, {"lean_mm": 150}), noise_deg=0.4)).rows)
+    assert rows["Slides left out"] == "too near: 41, 43, 50"
+    assert float(rows["Tracker noise"][:4]) == pytest.approx(0.4 / np.sqrt(2), abs=0.05)
+
+
+def test_a_noisy_tracker_fails_validation_and_is_told_so():
+    clock, operator = VirtualClock(), ScriptedOperator({Step.REVIEW: [Action.STOP]})
+    conduct(TroubledTracker(clock, noise_deg=1.1), clock, operator)
+    (outcome,) = operator.seen(Step.REVIEW)[0].outcomes
+    assert not outcome.passed
+    assert "sunlight" in outcome.advice
+
+
+@pytest.mark.parametrize("fault", [{"noise_deg": 1.2}, FAULTS["smoothing"], {"lean_mm": 150}])
+def test_the_slides_pause_in_time_for_a_fault_to_be_mended(fault):
+    def mend():
+        tracker.spoil(noise_deg=0.15, smoothing_ms=0, lean_mm=0)
+        return Action.RESUME
+
+    clock, operator = VirtualClock(), ScriptedOperator({Step.PAUSED: [mend]})
+    tracker = TroubledTracker(clock, later=(1, fault))
+    assert conduct(tracker, clock, operator).result.usable_slides == 15
+    (pause,) = operator.seen(Step.PAUSED)
+    assert "could not be used" in pause.message
+
+
+def test_a_fault_that_is_left_pauses_only_once():
+    clock, operator = VirtualClock(), ScriptedOperator()
+    conduct(TroubledTracker(clock, later=(20, {"lean_mm": 150})), clock, operator)
+    assert len(operator.seen(Step.PAUSED)) == 1
