@@ -78,7 +78,7 @@ def viewing(user, path):
     figures = {"Open a report": shown_ms(user, lambda: user.window.open_report(path))}
     opened_ms = []
     for _ in range(3):
-        user.window.page("Replay").keep_panes(0)  # or the last one's images are still loading
+        user.window.replay_page.keep_panes(0)  # or the last one's images are still loading
         opened_ms.append(shown_ms(user, lambda: user.window.open_replay(path), 1))
     figures["Open a replay"] = min(opened_ms)
     transport, pane = user.page.transport, user.page.panes[0]

@@ -13,12 +13,13 @@ SPEED = 150
 
 
 @pytest.fixture
-def user(qtbot):
-    """`qtbot` fails the test on an exception in any slot."""
+def user(qtbot, caplog):
+    """An exception in any slot or job fails the test, unless it clears `caplog`."""
     threads_before = set(threading.enumerate())
     user = User()
     yield user
     user.leave()
+    assert not [each.message for each in caplog.get_records("call") if each.levelname == "ERROR"]
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     assert {each.name for each in set(threading.enumerate()) - threads_before} <= {"tqdm_monitor"}
 

@@ -1,7 +1,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel
 
-from gazescreen.ui.patients import workspace_page
+from gazescreen.ui.workspace import page as workspace_page
 from gazescreen.workspace.patients import Policy
 from support.visits import file_visit
 

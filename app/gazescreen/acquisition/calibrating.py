@@ -101,7 +101,7 @@ class CalibrationRound:
         chosen = self._outcome(numbered[-1]) if numbered else None
         match command.action:
             case Action.STOP:
-                raise Ended
+                raise Ended(command.stop_reason)
             case Action.CALIBRATE:
                 self._validate(self._calibrate(command, redone=None))
             case Action.REDO_POINT if chosen and chosen.redoable:

@@ -8,6 +8,7 @@ from gazescreen.calibration.attempts import Attempt, EyeChoice
 from gazescreen.calibration.validation import Validation
 from gazescreen.protocol.scenes import Scene
 from gazescreen.protocol.slides import Slide
+from gazescreen.session.contents import StopReason
 from gazescreen.trackers.clock import Clock
 
 
@@ -78,6 +79,7 @@ class Command:
     point_count: int = 5
     eyes: EyeChoice = "both"
     point_index: int = 0
+    stop_reason: StopReason = "not given"
 
 
 class Operator(Protocol):

@@ -5,11 +5,16 @@ import math
 from gazescreen.acquisition.dialogue import Action, Command, Operator, Presenter, Prompt, Step
 from gazescreen.acquisition.signal_watch import SignalWatch
 from gazescreen.calibration.attempts import Attempt
+from gazescreen.common.log import logger
 from gazescreen.protocol.scenes import Message, Scene
 from gazescreen.session.contents import Event
 from gazescreen.session.recording import Recording
 from gazescreen.trackers.clock import Clock
 from gazescreen.trackers.link import TrackerLink
+
+STANDSTILL_S = 8
+MAX_IDLE_S = 3600
+ASLEEP = "The computer slept or stood still. Check that the patient is ready."
 
 
 class Interruption(Exception):
@@ -17,7 +22,7 @@ class Interruption(Exception):
 
 
 class Ended(Exception):
-    """The operator has ended the session."""
+    """The session has been ended early. The text says why, if that is known."""
 
 
 class Rig:
@@ -40,6 +45,8 @@ class Rig:
         self.fault = ""
         self.tracker_faults = 0
         self._operator = operator
+        self._polled_s = clock.now_s()
+        self._stood_still = False
         self._prompt = Prompt(Step.POSITION)
 
     def show(self, scene: Scene) -> float:
@@ -49,9 +56,11 @@ class Rig:
         return onset_s
 
     def log(self, event_kind: str, detail: str = "") -> None:
+        logger.info("Session event: %s", event_kind)
         self.recording.add(Event.checked(time_s=self.clock.now_s(), kind=event_kind, detail=detail))
 
     def announce(self, prompt: Prompt) -> None:
+        logger.info("Session step: %s", prompt.step.name)
         self._prompt = prompt
         self._operator.prompt(prompt)
 
@@ -60,13 +69,21 @@ class Rig:
         self.announce(prompt)
         if self.fault:
             self._nap(math.inf)  # an instant answer must not keep a fault from ever clearing
+        asked_s = self.clock.now_s()
         while not (command := self._poll()):
+            # Left alone, a recording would grow until it filled the disk.
+            if self.clock.now_s() - asked_s > MAX_IDLE_S and prompt.step is not Step.SAVING:
+                raise Ended("left unattended")
             self._nap(math.inf)
+        self._stood_still = False
         return command
 
     def wait_until(self, time_s: float) -> None:
         while True:
             command = self._poll()
+            if self._stood_still:
+                self._stood_still = False
+                raise Interruption(ASLEEP)
             if command or self.fault:
                 raise Interruption(self.fault)
             if self.clock.now_s() >= time_s:
@@ -77,13 +94,19 @@ class Rig:
         self.wait_until(self.clock.now_s() + seconds)
 
     def record_samples(self) -> None:
+        if self.clock.now_s() - self._polled_s > self.clock.poll_interval_s + STANDSTILL_S:
+            # The tracker may have restarted meanwhile, so it is doubted as after a dropout.
+            self._stood_still, self.tracker_faults = True, self.tracker_faults + 1
+            self.log("fault", ASLEEP)
         had_fault = bool(self.link.fault)
         self.recording.add_samples(self.link.read())
         self.tracker_faults += bool(self.link.fault) and not had_fault
         fault = self.link.fault or self.presenter.fault or self.recording.disk_fault
         if fault and not self.fault:
             self.log("fault", fault)
-        self.fault = fault
+            # A disk's fault names a file, and a file's name may be a patient's.
+            logger.warning("Session fault: %s", self.link.fault or self.presenter.fault or "disk")
+        self.fault, self._polled_s = fault, self.clock.now_s()
 
     def _nap(self, until_s: float) -> None:
         self.clock.sleep_until(min(until_s, self.clock.now_s() + self.clock.poll_interval_s))

@@ -5,11 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from gazescreen.acquisition.dialogue import AutomaticOperator, NoScreen
+from gazescreen.acquisition.dialogue import Action, AutomaticOperator, Command, NoScreen
 from gazescreen.acquisition.plan import Plan, open_rig, run_visit
+from gazescreen.common.errors import InputError
 from gazescreen.protocol.screen import STUDY_SCREEN, Screen
 from gazescreen.protocol.stimuli import practice_stimuli
 from gazescreen.screening.assessment import Assessment
+from gazescreen.session.recording import Recording
 from gazescreen.trackers.clock import Clock
 from gazescreen.trackers.imperfections import PLAYBACK_IMPERFECTIONS, Imperfections
 from gazescreen.trackers.simulated import SimulatedTracker
@@ -34,6 +36,24 @@ def simulated_plan(
     return Plan(clock, tracker, screen, practice_stimuli(), path)
 
 
+class _Unattended(AutomaticOperator):
+    """Gives up on a full disk, since no one is there to free it."""
+
+    recording: Recording | None = None
+    disk_fault = ""
+
+    def command(self) -> Command | None:
+        if self.recording and self.recording.disk_fault and not self.disk_fault:
+            self.disk_fault = self.recording.disk_fault
+            return Command(Action.QUIT)
+        return super().command()
+
+
 def run_unattended(plan: Plan) -> Assessment:
-    with open_rig(plan, NoScreen(plan.clock), AutomaticOperator()) as rig:
-        return run_visit(rig, plan)
+    operator = _Unattended()
+    with open_rig(plan, NoScreen(plan.clock), operator) as rig:
+        operator.recording = rig.recording
+        assessment = run_visit(rig, plan)
+    if operator.disk_fault:
+        raise InputError(operator.disk_fault)
+    return assessment

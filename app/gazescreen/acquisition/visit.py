@@ -13,8 +13,9 @@ from gazescreen.calibration.judgement import Tolerance, summarise
 from gazescreen.common.errors import InputError, explain
 from gazescreen.protocol.scenes import Message
 from gazescreen.screening.assessment import Assessment
-from gazescreen.session.contents import Session
+from gazescreen.session.contents import ONE_VISIT, Session
 
+MAX_WAIT_S = 300
 CHECK_REASON = "A ten-second validation now shows whether gaze drifted during these slides."
 
 
@@ -37,8 +38,8 @@ class Visit:
         try:
             try:
                 self._conduct()
-            except Ended:
-                rig.log("stop")
+            except Ended as ended:
+                rig.log("stop", str(ended))
             rig.record_samples()
             rig.announce(Prompt(Step.SAVING))
             assessment = self._assess(rig.session)
@@ -53,11 +54,13 @@ class Visit:
         assert protocol is not None
         self._calibrate()
         rig.show(Message(self._instructions))
-        if rig.ask(Prompt(Step.INSTRUCTIONS, (Action.START, Action.STOP))).action is Action.STOP:
-            raise Ended
+        answer = rig.ask(Prompt(Step.INSTRUCTIONS, (Action.START, Action.STOP)))
+        if answer.action is Action.STOP:
+            raise Ended(answer.stop_reason)
         while first := rig.session.next_slide:
             try:
-                self._revalidate_after_a_fault()
+                self._end_if_too_late()
+                self._revalidate_if_doubted()
                 show_slides(
                     rig, protocol.slides[first - 1 :], protocol.slide_duration_s, self._warning()
                 )
@@ -76,16 +79,24 @@ class Visit:
         passed = own and self._tolerance.admits(own[-1])
         return "" if passed else "This calibration has not passed, so these slides are not scored."
 
-    def _revalidate_after_a_fault(self) -> None:
-        """A tracker that dropped out may have come back without its calibration."""
-        rig = self._rig
-        if self._tracker_faults != rig.tracker_faults and rig.attempt:
+    def _end_if_too_late(self) -> None:
+        """The session's clock starts with the visit, and runs on through a resumption."""
+        if self._rig.clock.now_s() > ONE_VISIT.total_seconds():
+            raise Ended("left unattended")
+
+    def _revalidate_if_doubted(self) -> None:
+        """A tracker that drops out may lose its calibration, and a patient who waits moves."""
+        rig, session = self._rig, self._rig.session
+        active_s = [each.offset_s for each in session.presentations[-1:]]
+        active_s += [each.time_s for each in session.validations[-1:]]
+        has_waited = rig.clock.now_s() - max(active_s, default=0) > MAX_WAIT_S
+        if (self._tracker_faults != rig.tracker_faults or has_waited) and rig.attempt:
             validation = validate(rig, rig.attempt, "before", short=True)
             self._tracker_faults = rig.tracker_faults
             self._checked_slides = len(rig.session.presentations)
             if not self._tolerance.admits(validation):
                 raise Interruption(
-                    f"The calibration did not survive the fault: {summarise(validation)}. "
+                    f"The calibration did not survive the break: {summarise(validation)}. "
                     "Recalibrate, or the next slides will not be scored."
                 )
 
@@ -93,11 +104,12 @@ class Visit:
         rig = self._rig
         rig.log("pause", reason)
         actions = (Action.RESUME, Action.RECALIBRATE, Action.STOP)
-        action = rig.ask(Prompt(Step.PAUSED, actions, reason)).action
+        answer = rig.ask(Prompt(Step.PAUSED, actions, reason))
+        action = answer.action
         if action is not Action.RESUME:
             self._check(ask_first=True)
         if action is Action.STOP:
-            raise Ended
+            raise Ended(answer.stop_reason)
         if action is Action.RECALIBRATE:
             self._calibrate()
         rig.log("resume")
@@ -134,7 +146,7 @@ class Visit:
                 with suppress(Ended):
                     self._rig.ask(Prompt(Step.SAVING, (Action.RETRY,), message))
                     continue
+                kept = self._rig.recording.keep_for_recovery()
                 raise InputError(
-                    f"The session could not be sealed. {explain(error)} "
-                    "Its journal is kept for recovery."
+                    f"The session could not be sealed. {explain(error)} {kept}"
                 ) from None

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from gazescreen import __version__
-from gazescreen.common.errors import InputError, explain
+from gazescreen.common.log import report_failure, start_log
 
 COMMAND_MODULES = {
     "demo": "demo",
@@ -42,10 +42,10 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except BrokenPipeError:
-            raise  # click exits quietly, as a pipeline expects
-        except (InputError, OSError) as error:
-            raise click.ClickException(explain(error, in_command=True)) from None
+        except (BrokenPipeError, click.ClickException, click.Abort, click.exceptions.Exit):
+            raise  # click deals with these, and a closed pipe ends quietly
+        except Exception as error:
+            raise click.ClickException(report_failure(error, in_command=True)) from None
 
 
 @click.group("gazescreen", cls=_Commands, invoke_without_command=True)
@@ -59,6 +59,7 @@ def main(ctx: click.Context) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Windows would write a pipe in its local code page, and fail on other scripts.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    start_log(ctx.invoked_subcommand or "window")
     if ctx.invoked_subcommand is None:
         from gazescreen.ui.application import run_application
 

@@ -11,7 +11,7 @@ from gazescreen.common.errors import InputError
 from gazescreen.common.files import refuse_overwrite
 
 FITS_FOLDER = "fits"
-_TRAINING_LIBRARIES = ("torch", "scipy", "onnx", "sklearn", "joblib", "matplotlib")
+_TRAINING_LIBRARIES = ("torch", "onnx", "sklearn", "joblib", "matplotlib")
 
 cohort_argument = click.argument("cohort_path", metavar="COHORT", type=click.Path(path_type=Path))
 positive_option = click.option(

@@ -10,7 +10,7 @@ from gazescreen.calibration.judgement import Tolerance
 from gazescreen.calibration.validation import Validation
 from gazescreen.common.arrays import Floats
 from gazescreen.gaze.samples import Eye
-from gazescreen.session.contents import Presentation, Session
+from gazescreen.session.contents import ONE_VISIT, Presentation, Session
 
 DRIFT_ALLOWANCE_DEG = 0.3
 """Added to the earlier validation's errors when there is no later one."""
@@ -62,7 +62,12 @@ class Bracket:
 
 
 def bracket_of(shown: Presentation, session: Session) -> Bracket:
-    own = [each for each in session.validations if each.attempt == shown.attempt]
+    own = [
+        each
+        for each in session.validations
+        if each.attempt == shown.attempt
+        and abs(each.time_s - shown.onset_s) <= ONE_VISIT.total_seconds()
+    ]
     earlier = [each for each in own if each.time_s < shown.onset_s]
     later = [each for each in own if each.time_s >= shown.onset_s]
     # One that opens a new run follows a reconnection or a reseating, so says nothing of this run.

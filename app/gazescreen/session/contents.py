@@ -19,6 +19,15 @@ from gazescreen.protocol.stimuli import StimulusRecord
 
 Origin = Literal["person", "simulated", "mouse", "imported"]
 Verdict = Literal["leans_bd", "inconclusive", "leans_mdd"]
+StopReason = Literal[
+    "not given",
+    "patient's wish",
+    "patient unwell",
+    "could not be calibrated",
+    "equipment fault",
+    "left unattended",
+    "other",
+]
 MAX_NOTE_CHARACTERS = 10_000
 ONE_VISIT = timedelta(hours=6)
 

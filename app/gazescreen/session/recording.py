@@ -10,6 +10,7 @@ from filelock import FileLock, Timeout
 
 from gazescreen.common.errors import InputError, explain
 from gazescreen.common.files import MEGABYTE, PARTIAL_SUFFIX, private_mode
+from gazescreen.common.places import account_folder
 from gazescreen.gaze.samples import SAMPLE_DTYPE, Samples, between
 from gazescreen.session.contents import Entry, Event, Session
 from gazescreen.session.file import read_session, write_session
@@ -44,6 +45,11 @@ class SessionLock:
 
     def __exit__(self, *_: object) -> None:
         self.release()
+
+
+def rescue_folder() -> Path:
+    """Holds the journals of recordings whose own folder vanished, under that folder's name."""
+    return account_folder("data") / "rescued"
 
 
 def needed_bytes(rate_hz: float) -> int:
@@ -112,8 +118,29 @@ class Recording:
         """If this fails, the journal stays, and `seal` or `recover` can be tried again."""
         if self.path and self._journal:
             self._journal.close()
+            # Made afresh, the folder would hold a stray session, outside its workspace's rules.
+            if not self.path.parent.is_dir():
+                raise InputError(
+                    f"{self.path.parent} has been renamed, removed or unplugged. Put it back."
+                )
             write_session(self.session, self.path)
-            journal_path(self.path).unlink()
+            journal_path(self.path).unlink(missing_ok=True)
+
+    def keep_for_recovery(self) -> str:
+        """After sealing has failed for good. Says where the recording is."""
+        assert self.path is not None
+        if journal_path(self.path).exists():
+            return "Its journal is kept for recovery."
+        rescued = rescue_folder() / self.path.parent.name / self.path.name
+        try:
+            rescued.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            JournalWriter(journal_path(rescued), self.session).close()
+        except OSError as error:
+            return f"Nor could it be kept elsewhere. {explain(error)}"
+        return (
+            f"It is kept in {rescued.parent}, and is put back when its workspace, or a back-up of "
+            "it, is next opened here."
+        )
 
     def close(self) -> None:
         if self._journal:

@@ -4,8 +4,7 @@ import os
 from pathlib import Path
 from typing import Literal
 
-from platformdirs import user_config_path, user_data_path
-
+from gazescreen.common.places import account_folder
 from gazescreen.common.records import Record
 from gazescreen.station.settings import Station, load_station
 from gazescreen.workspace.folder import Workspace, is_unused
@@ -19,7 +18,7 @@ class _Choice(Record):
 
 
 def _choice_path() -> Path:
-    return user_config_path("gazescreen", appauthor=False) / "choice.json"
+    return account_folder("config") / "choice.json"
 
 
 def workspace_folder() -> tuple[Path, bool]:
@@ -28,7 +27,7 @@ def workspace_folder() -> tuple[Path, bool]:
         return Path(folder), True
     if _choice_path().exists():
         return _Choice.read(_choice_path()).workspace, False
-    return user_data_path("gazescreen", appauthor=False) / "workspace", True
+    return account_folder("data") / "workspace", True
 
 
 def open_workspace() -> Workspace:

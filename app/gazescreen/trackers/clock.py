@@ -3,6 +3,9 @@
 import time
 from typing import Protocol
 
+MIN_SLEEP_S = 10
+"""Less than this is taken for the calendar being set."""
+
 
 class Clock(Protocol):
     poll_interval_s: float
@@ -15,13 +18,20 @@ class Clock(Protocol):
 
 class RealClock:
     poll_interval_s = 0.005
+    _slept_s = 0.0
 
     def __init__(self, start_s: float = 0.0) -> None:
         # time.monotonic ticks only every 16 ms on Windows before Python 3.13.
         self._origin_s = time.perf_counter() - start_s
+        self._calendar_lead_s = time.time() - time.perf_counter()
 
     def now_s(self) -> float:
-        return time.perf_counter() - self._origin_s
+        """It counts the time that the computer slept, which `perf_counter` may leave out."""
+        counter_s = time.perf_counter()
+        slept_s = time.time() - counter_s - self._calendar_lead_s
+        if slept_s > self._slept_s + MIN_SLEEP_S:
+            self._slept_s = slept_s
+        return counter_s - self._origin_s + self._slept_s
 
     def sleep_until(self, time_s: float) -> None:
         time.sleep(max(0.0, time_s - self.now_s()))

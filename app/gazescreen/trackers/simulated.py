@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import scipy
 
 from gazescreen.common.arrays import Bools, Floats
 from gazescreen.gaze.fixations import Fixations
@@ -147,10 +148,8 @@ class SimulatedTracker(Tracker):
             squares = self._tails.chisquare(_TAIL_FREEDOM, (len(noise), 2, 1))
             noise = noise * np.sqrt((_TAIL_FREEDOM - 2) / squares)
         if flaws.noise_memory_ms:
-            from scipy.signal import lfilter
-
             kept = np.exp(-1000 / (self._rate_hz * flaws.noise_memory_ms))
-            noise, _ = lfilter(
+            noise, _ = scipy.signal.lfilter(
                 [np.sqrt(1 - kept**2)], [1, -kept], noise, axis=0, zi=kept * self._last_noise
             )
             self._last_noise = noise[-1:]

@@ -3,18 +3,15 @@
 import signal
 import sys
 import tempfile
-import traceback
 from collections.abc import Callable
 from pathlib import Path
-from types import TracebackType
 
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
-from gazescreen.common.errors import InputError, explain
+from gazescreen.common.errors import InputError
 from gazescreen.common.files import STIMULI_DIR
 from gazescreen.session.file import read_session
-from gazescreen.ui.dialogs import tell
 from gazescreen.ui.main_window import MainWindow
 from gazescreen.ui.monitors import start_qt
 from gazescreen.ui.theme import apply_theme
@@ -55,21 +52,7 @@ def make_application() -> QApplication:
 def _run(begin: Callable[[MainWindow], object]) -> None:
     application = make_application()
     window = MainWindow()
-
-    def report_error(
-        kind: type[BaseException], error: BaseException, trace: TracebackType | None
-    ) -> None:
-        if isinstance(error, InputError | OSError):
-            tell(window, "That could not be done", explain(error))
-        else:
-            traceback.print_exception(kind, error, trace)
-            tell(
-                window,
-                "gazescreen met a fault of its own",
-                f"{error!r}\n\nSaved data is not affected.",
-            )
-
-    sys.excepthook = report_error
+    sys.excepthook = lambda _kind, error, _trace: window.report(error)
     # Qt's loop would swallow Ctrl+C. Ending at once is safe: the journal holds any recording.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     window.place_on(application.primaryScreen())

@@ -7,7 +7,7 @@ from typing import TypeVar
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QWidget
 
-from gazescreen.common.errors import InputError, explain
+from gazescreen.common.log import report_failure
 from gazescreen.ui.dialogs import tell
 
 T = TypeVar("T")
@@ -45,7 +45,7 @@ class Background:
         then: Callable[[T], object] | None = None,
         otherwise: Callable[[str], object] | None = None,
     ) -> None:
-        """Bad input goes to `otherwise`, or else to a message."""
+        """Any failure, of `work` or of `then`, goes to `otherwise` or else to a message."""
 
         def finish() -> None:
             self.pending -= 1
@@ -53,14 +53,13 @@ class Background:
                 return
             try:
                 outcome = future.result()
-            except (InputError, OSError) as error:
-                if otherwise:
-                    otherwise(explain(error))
-                else:
-                    tell(self._window, "That could not be done", explain(error))
-            else:
                 if then:
                     then(outcome)
+            except Exception as error:  # whatever it is, a dialog may be waiting to hear of it
+                if otherwise:
+                    otherwise(report_failure(error))
+                else:
+                    tell(self._window, "That could not be done", report_failure(error))
 
         if not self._closed:
             self.pending += 1

@@ -7,7 +7,8 @@ from pathlib import Path
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QDialog, QFileDialog, QLayout, QLineEdit, QProgressBar, QWidget
 
-from gazescreen.common.errors import InputError, explain
+from gazescreen.common.errors import InputError
+from gazescreen.common.log import report_failure
 from gazescreen.ui.widgets import STRETCH, Banner, Button, Label, Part, column, fill, row, set_role
 
 
@@ -51,8 +52,8 @@ class Dialog(QDialog):
         try:
             if self._on_accept:
                 self._on_accept()
-        except (InputError, OSError) as error:
-            self.refuse(explain(error))
+        except Exception as error:
+            self.refuse(report_failure(error))
         else:
             if self._closes:
                 self.accept()
@@ -111,8 +112,8 @@ class PathField(QWidget):
             self.changed.emit()
 
 
-def tell(parent: QWidget, title: str, text: str) -> None:
-    Dialog(parent, title, Label(text), verb="OK")
+def tell(parent: QWidget, title: str, text: str) -> Dialog:
+    return Dialog(parent, title, Label(text), verb="OK")
 
 
 def confirm(

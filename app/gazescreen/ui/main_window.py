@@ -1,34 +1,33 @@
 """The operator's window: a bar of tabs over one page. Pages are built when first opened."""
 
-from functools import partial
-from importlib import import_module
+from collections.abc import Callable
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypeVar, get_args
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QScreen
 from PySide6.QtWidgets import QFrame, QStackedWidget, QStyle, QWidget
 
-from gazescreen.common.errors import InputError, explain
+from gazescreen.common.errors import InputError
+from gazescreen.common.log import report_failure
 from gazescreen.ui.background import Background
 from gazescreen.ui.dialogs import confirm, tell
 from gazescreen.ui.monitors import find_screen
+from gazescreen.ui.shell import Tab, TabPage
 from gazescreen.ui.widgets import STRETCH, Banner, Button, Label, column, fill, row, shortcut
 from gazescreen.workspace.folder import Workspace
 
 if TYPE_CHECKING:
     from gazescreen.report.blocks import Report
+    from gazescreen.ui.patients.page import PatientsPage
+    from gazescreen.ui.replay.page import ReplayPage
+    from gazescreen.ui.report.page import ReportPage
     from gazescreen.ui.session.jobs import Job
     from gazescreen.ui.session.page import SessionPage
 
-PAGES = {
-    "Patients": ("patients.page", "PatientsPage"),
-    "Replay": ("replay.page", "ReplayPage"),
-    "Set-up": ("setup.page", "SetupPage"),
-    "Workspace": ("patients.workspace_page", "WorkspacePage"),
-    "Report": ("report.page", "ReportPage"),
-}
-TABS = ("Patients", "Replay", "Set-up", "Workspace")
+TABS: tuple[Tab, ...] = get_args(Tab)
+_Page = TypeVar("_Page", bound=QWidget)
 
 
 class MainWindow(QWidget):
@@ -39,7 +38,7 @@ class MainWindow(QWidget):
         self.background = Background(self)
         self.session: SessionPage | None = None
         self._workspace: Workspace | None = None
-        self._pages: dict[str, QWidget] = {}
+        self._is_reporting = False
         self._tab = TABS[0]
         self._close_after_session = False
         self._tabs = {name: Button(name, partial(self.go_to, name), "tab") for name in TABS}
@@ -70,19 +69,52 @@ class MainWindow(QWidget):
 
     def start(self) -> None:
         self.go_to("Patients")
-        self.page("Patients").check_at_start()
+        self.patients_page.check_at_start()
 
-    def page(self, name: str) -> Any:
-        if name not in self._pages:
-            module, kind = PAGES[name]
-            self._pages[name] = getattr(import_module(f"gazescreen.ui.{module}"), kind)(self)
-            self.stack.addWidget(self._pages[name])
-        return self._pages[name]
+    def _added(self, page: _Page) -> _Page:
+        self.stack.addWidget(page)
+        return page
 
-    def go_to(self, tab: str) -> None:
+    @cached_property
+    def patients_page(self) -> "PatientsPage":
+        from gazescreen.ui.patients.page import PatientsPage
+
+        return self._added(PatientsPage(self))
+
+    @cached_property
+    def replay_page(self) -> "ReplayPage":
+        from gazescreen.ui.replay.page import ReplayPage
+
+        return self._added(ReplayPage(self))
+
+    @cached_property
+    def report_page(self) -> "ReportPage":
+        from gazescreen.ui.report.page import ReportPage
+
+        return self._added(ReportPage(self))
+
+    @cached_property
+    def _setup_page(self) -> TabPage:
+        from gazescreen.ui.setup.page import SetupPage
+
+        return self._added(SetupPage(self))
+
+    @cached_property
+    def _workspace_page(self) -> TabPage:
+        from gazescreen.ui.workspace.page import WorkspacePage
+
+        return self._added(WorkspacePage(self))
+
+    def go_to(self, tab: Tab) -> None:
         self._tab = tab
-        self._show(self.page(tab))
-        self.page(tab).refresh()
+        pages: dict[Tab, Callable[[], TabPage | ReplayPage]] = {
+            "Patients": lambda: self.patients_page,
+            "Replay": lambda: self.replay_page,
+            "Set-up": lambda: self._setup_page,
+            "Workspace": lambda: self._workspace_page,
+        }
+        self._show(page := pages[tab]())
+        page.refresh()
 
     def go_back(self) -> None:
         self.go_to(self._tab)
@@ -98,10 +130,17 @@ class MainWindow(QWidget):
         if not self.session:
             self.notice.say(notice)
 
+    def report(self, error: BaseException) -> None:
+        """One message at a time, since a fault in painting comes again with every frame."""
+        if isinstance(error, Exception) and not self._is_reporting:
+            self._is_reporting = True
+            dialog = tell(self, "That could not be done", report_failure(error))
+            dialog.finished.connect(lambda: setattr(self, "_is_reporting", False))
+
     def show_report(self, report: "Report") -> None:
         if not self.session:
-            self.page("Report").show_report(report)
-            self._show(self.page("Report"))
+            self.report_page.show_report(report)
+            self._show(self.report_page)
 
     def open_report(self, path: Path) -> None:
         def build() -> "Report":
@@ -113,7 +152,7 @@ class MainWindow(QWidget):
 
     def open_replay(self, path: Path) -> None:
         self.go_to("Replay")
-        self.page("Replay").open_file(path)
+        self.replay_page.open_file(path)
 
     def run_session(self, job: "Job") -> None:
         from gazescreen.ui.session.page import SessionPage
@@ -127,7 +166,7 @@ class MainWindow(QWidget):
             raise InputError("The patient's screen is unplugged. Reconnect it.")
         if others and self.geometry().intersects(monitor.geometry()):
             self.place_on(next(each for each in screens if each is not monitor))
-        self.page("Report")  # built now, so that it is ready when the recording ends
+        _ = self.report_page  # built now, so that it is ready when the recording ends
         self.say("")
         self._bar.hide()
         self.session = SessionPage(job, monitor, shares_screen=not others)
@@ -152,9 +191,7 @@ class MainWindow(QWidget):
         self._bar.show()
         if isinstance(outcome, Exception):
             self.go_back()
-            if not isinstance(outcome, InputError | OSError):
-                raise outcome
-            tell(self, "The session could not go on", explain(outcome))
+            tell(self, "The session could not go on", report_failure(outcome))
         elif self._close_after_session:
             self.close()
         elif outcome:
@@ -170,8 +207,9 @@ class MainWindow(QWidget):
             confirm(self, "Close gazescreen?", text, "Stop and close", partial(self._quit, session))
             return
         self.background.close()
-        for page in self._pages.values():
-            page.close()
+        for page in self.stack.children():
+            if isinstance(page, QWidget):
+                page.close()
 
     def _quit(self, session: "SessionPage") -> None:
         self._close_after_session = self.session is session

@@ -1,7 +1,9 @@
 """What a page may ask of the window around it."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
+
+from PySide6.QtWidgets import QWidget
 
 from gazescreen.ui.background import Background
 from gazescreen.workspace.folder import Workspace
@@ -9,6 +11,15 @@ from gazescreen.workspace.folder import Workspace
 if TYPE_CHECKING:
     from gazescreen.report.blocks import Report
     from gazescreen.ui.session.jobs import Job
+
+
+Tab = Literal["Patients", "Replay", "Set-up", "Workspace"]
+
+
+class TabPage(QWidget):
+    def refresh(self) -> None:
+        """Called each time that the page comes into view."""
+        raise NotImplementedError
 
 
 class Shell(Protocol):
@@ -20,7 +31,7 @@ class Shell(Protocol):
 
     def use_workspace(self, workspace: Workspace) -> None: ...
 
-    def go_to(self, tab: str) -> None: ...
+    def go_to(self, tab: Tab) -> None: ...
 
     def go_back(self) -> None: ...
 

@@ -26,7 +26,8 @@ class SlideImages:
 
     def prepare(self, number: int) -> "Future[list[QImage]]":
         """For one thread to call. The oldest slides are dropped."""
-        if number not in self._slides:
+        loading = self._slides.get(number)
+        if loading is None or (loading.done() and loading.exception()):
             self._slides[number] = self._worker.submit(self._load, number)
             for oldest in list(self._slides)[: -self._keep]:
                 del self._slides[oldest]
@@ -35,7 +36,9 @@ class SlideImages:
     def ready(self, number: int) -> list[QImage]:
         """Empty if they are not. Any thread may ask."""
         loading = self._slides.get(number)
-        return loading.result() if loading and loading.done() and not loading.cancelled() else []
+        if loading and loading.done() and not (loading.cancelled() or loading.exception()):
+            return loading.result()
+        return []
 
     def close(self) -> None:
         self._worker.shutdown(cancel_futures=True)

@@ -1,1 +1,1 @@
-"""Patients, their visits, and the workspace that holds them."""
+"""Patients and their visits."""

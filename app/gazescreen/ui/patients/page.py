@@ -5,7 +5,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QLineEdit
 from shiboken6 import isValid
 
 from gazescreen.common.errors import InputError
@@ -15,7 +15,7 @@ from gazescreen.ui.dialogs import Dialog, confirm
 from gazescreen.ui.monitors import connected_monitors
 from gazescreen.ui.patients.listing import HEADINGS, Entry, visit_rows
 from gazescreen.ui.patients.record_dialog import DIAGNOSES, RecordDialog
-from gazescreen.ui.shell import Shell
+from gazescreen.ui.shell import Shell, TabPage
 from gazescreen.ui.table import Row, Table
 from gazescreen.ui.widgets import (
     STRETCH,
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from gazescreen.ui.session.jobs import Job
 
 
-class PatientsPage(QWidget):
+class PatientsPage(TabPage):
     def __init__(self, shell: Shell) -> None:
         super().__init__()
         self._shell = shell
@@ -215,8 +215,8 @@ class PatientsPage(QWidget):
 
     def _save(self, dialog: RecordDialog, store: Callable[[], Patient]) -> None:
         def saved(patient: Patient) -> None:
-            dialog.accept()
             self.refresh(patient.key)
+            dialog.accept()
 
         self._shell.background.run(store, saved, dialog.refuse)
 

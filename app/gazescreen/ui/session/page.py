@@ -1,6 +1,8 @@
 """The operator's page while a session runs."""
 
+from dataclasses import replace
 from functools import partial
+from typing import get_args
 
 from PySide6.QtCore import QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import QCursor, QPainter, QScreen
@@ -10,9 +12,10 @@ from gazescreen.acquisition.dialogue import Action, Command, Prompt, Step, obvio
 from gazescreen.acquisition.live import Live, live_view
 from gazescreen.protocol.slides import Slide
 from gazescreen.report.blocks import Report
+from gazescreen.session.contents import StopReason
 from gazescreen.ui import theme
 from gazescreen.ui.background import GuiThread
-from gazescreen.ui.dialogs import confirm
+from gazescreen.ui.dialogs import Dialog
 from gazescreen.ui.drawing.canvas import Picture
 from gazescreen.ui.drawing.stage import Stage
 from gazescreen.ui.session import wording
@@ -26,10 +29,12 @@ from gazescreen.ui.widgets import (
     STRETCH,
     Banner,
     Button,
+    Choice,
     Label,
     card,
     column,
     fill,
+    form,
     row,
     set_role,
     shortcut,
@@ -180,7 +185,16 @@ class SessionPage(QWidget):
         command = self.status.command(action, self.prompt, self.review.attempts.chosen)
         if action is Action.STOP and self.job.is_visit:
             text = "What has been recorded is kept, and the visit can be resumed within six hours."
-            confirm(self, "Stop this visit?", text, "Stop", lambda: runner.send(command))
+            reason = Choice((each.capitalize(), each) for each in get_args(StopReason))
+            Dialog(
+                self,
+                "Stop this visit?",
+                Label(text),
+                form(("&Why", reason)),
+                verb="Stop",
+                on_accept=lambda: runner.send(replace(command, stop_reason=reason.value)),
+                dangerous=True,
+            )
         else:
             runner.send(command)
 

@@ -52,6 +52,7 @@ class PatientWindow(QWidget):
         self.scene: Scene = Message()
         self._images: list[QImage] = []
         self._caption = ""
+        self._failure: Exception | None = None
         self._takes_keys, self._speed = takes_keys, speed
         self._shown_s = self._age_s = 0.0
         self._animation = QTimer(self, interval=FRAME_MS, timerType=Qt.TimerType.PreciseTimer)
@@ -67,7 +68,7 @@ class PatientWindow(QWidget):
             self.activateWindow()
 
     def paint_scene(self, scene: Scene, images: list[QImage]) -> None:
-        """Returns when the painting is done. Only what changes is painted, which is quicker."""
+        """Returns when the painting is done, or raises. Only what changes is painted."""
         changed = self._region()
         self.scene, self._images = scene, images
         self._shown_s, self._age_s = time.perf_counter(), 0.0
@@ -75,7 +76,10 @@ class PatientWindow(QWidget):
             self._animation.start()
         else:
             self._animation.stop()
+        self._failure = None
         self.repaint(changed + self._region())
+        if self._failure:
+            raise self._failure
 
     def set_caption(self, caption: str) -> None:
         if caption != self._caption:
@@ -102,6 +106,12 @@ class PatientWindow(QWidget):
         self.update(before + self._region())
 
     def paintEvent(self, event: QPaintEvent) -> None:
+        try:
+            self._paint()
+        except Exception as error:  # Qt would swallow it, and the scene would pass for shown
+            self._failure = error
+
+    def _paint(self) -> None:
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), BACKGROUND)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)

@@ -1,13 +1,15 @@
 """Lets the session's thread paint the patient's window, and know whether it can be seen."""
 
-import threading
 import time
+from concurrent.futures import Future
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QScreen
 from PySide6.QtWidgets import QApplication
 
 from gazescreen.acquisition.plan import Plan
+from gazescreen.acquisition.rig import Interruption
+from gazescreen.common.log import report_failure
 from gazescreen.protocol.scenes import Scene
 from gazescreen.protocol.slides import Slide
 from gazescreen.trackers.clock import Clock
@@ -41,19 +43,23 @@ class WindowPresenter:
         self.images.prepare(slide.number)
 
     def show(self, scene: Scene) -> float:
-        images = self.images.prepare(scene.number).result() if isinstance(scene, Slide) else []
-        painted, onsets_s = threading.Event(), []
+        """Raises `Interruption` if it could not be painted, so that it gets no onset."""
+        onset_s: Future[float] = Future()
 
         def paint() -> None:
             try:
                 self.window.paint_scene(scene, images)
-            finally:
-                onsets_s.append(self._clock.now_s())
-                painted.set()
+            except Exception as error:
+                onset_s.set_exception(error)
+            else:
+                onset_s.set_result(self._clock.now_s())
 
-        self._gui.call(paint)
-        painted.wait()
-        return onsets_s[0]
+        try:
+            images = self.images.prepare(scene.number).result() if isinstance(scene, Slide) else []
+            self._gui.call(paint)
+            return onset_s.result()
+        except Exception as error:
+            raise Interruption(f"The screen could not be drawn. {report_failure(error)}") from None
 
     def set_wanted(self, wanted: bool) -> None:
         """On the GUI thread, as are the methods below."""

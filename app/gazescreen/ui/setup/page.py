@@ -1,6 +1,6 @@
 """Setting a station up, step by step."""
 
-from PySide6.QtWidgets import QPlainTextEdit, QTabWidget, QWidget
+from PySide6.QtWidgets import QPlainTextEdit, QTabWidget
 
 from gazescreen.station.settings import DEFAULT_INSTRUCTIONS, Station, load_station
 from gazescreen.ui.setup.check_step import CheckStep
@@ -8,7 +8,7 @@ from gazescreen.ui.setup.images_step import ImagesStep
 from gazescreen.ui.setup.screen_step import ScreenStep
 from gazescreen.ui.setup.step import SetupStep
 from gazescreen.ui.setup.tracker_step import TrackerStep
-from gazescreen.ui.shell import Shell
+from gazescreen.ui.shell import Shell, TabPage
 from gazescreen.ui.widgets import STRETCH, Button, Label, column, fill, row
 
 
@@ -32,7 +32,7 @@ class InstructionsStep(SetupStep):
         self.save(lambda: {"instructions": text})
 
 
-class SetupPage(QWidget):
+class SetupPage(TabPage):
     def __init__(self, shell: Shell) -> None:
         super().__init__()
         self._shell, self.tabs = shell, QTabWidget()

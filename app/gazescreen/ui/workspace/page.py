@@ -12,7 +12,7 @@ from gazescreen.session.contents import now
 from gazescreen.station.home import remember_workspace
 from gazescreen.ui.dialogs import Dialog, ask_file, ask_folder, ask_new_file, confirm
 from gazescreen.ui.export_dialog import ExportDialog
-from gazescreen.ui.shell import Shell
+from gazescreen.ui.shell import Shell, TabPage
 from gazescreen.ui.table import ROW_HEIGHT_PX, Row, Table
 from gazescreen.ui.widgets import STRETCH, Button, Label, card, column, fill, form, number_box, row
 from gazescreen.workspace.audit import read_audit
@@ -30,7 +30,7 @@ class _Overview(NamedTuple):
     audit_rows: list[Row[None]]
 
 
-class WorkspacePage(QWidget):
+class WorkspacePage(TabPage):
     def __init__(self, shell: Shell) -> None:
         super().__init__()
         self._shell, self._policy = shell, Policy()

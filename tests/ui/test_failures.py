@@ -1,0 +1,55 @@
+"""Every failure ends in a message and a window that can still be used."""
+
+import pytest
+
+from gazescreen.acquisition.dialogue import Step
+from gazescreen.protocol.slides import Slide
+from gazescreen.session.file import read_session
+from gazescreen.ui.drawing.stage import Stage
+from gazescreen.ui.patients.page import PatientsPage
+from gazescreen.workspace.audit import read_audit
+from gazescreen.workspace.folder import Workspace
+from support.windows import wait_for
+
+
+@pytest.mark.parametrize(("owner", "name"), [(Workspace, "add_patient"), (PatientsPage, "refresh")])
+def test_a_fault_in_a_job_or_its_sequel_leaves_a_way_out(user, monkeypatch, caplog, owner, name):
+    user.start()
+    monkeypatch.setattr(owner, name, lambda *_, **__: 1 / 0)
+    user.add_patient("P-1")
+    assert user.reads("fault of its own (ZeroDivisionError)")
+    user.click("Cancel" if user.control("Cancel") else "OK")
+    assert user.dialog is None
+    caplog.clear()
+
+
+def test_a_slide_that_could_not_be_painted_gets_no_onset(clinician, workspace, monkeypatch, caplog):
+    draw, failing = Stage.draw, [3]
+
+    def draw_or_fail(stage, painter, scene, *rest, **options):
+        if isinstance(scene, Slide) and scene.number in failing:
+            raise RuntimeError
+        draw(stage, painter, scene, *rest, **options)
+
+    monkeypatch.setattr(Stage, "draw", draw_or_fail)
+    clinician.begin_screening()
+    clinician.calibrate_and_start()
+    page = clinician.await_step(Step.PAUSED)
+    assert "could not be drawn" in page.prompt.message
+    assert [each.slide for each in page.runner.rig.session.presentations] == [1, 2]
+    failing.clear()
+    clinician.click("Resume")
+    clinician.await_report()
+    assert len(read_session(workspace.session_paths()[0]).presentations) == 50
+    caplog.clear()
+
+
+def test_a_visit_that_meets_a_fault_is_still_filed(clinician, tracker, workspace, caplog):
+    tracker.on_slide[4] = lambda: 1 / 0
+    clinician.begin_screening()
+    clinician.calibrate_and_start()
+    wait_for(lambda: clinician.dialog and clinician.reads("fault of its own"))
+    clinician.click("OK")
+    assert read_audit(workspace.folder)[-1].action == "recorded"
+    assert clinician.page.table.rows[0][0][-1] == "unfinished"
+    caplog.clear()
