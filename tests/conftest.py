@@ -49,6 +49,22 @@ def workspace():
     return open_workspace()
 
 
+@pytest.fixture
+def quick_passphrases(monkeypatch):
+    """Stretching each passphrase takes a second. tests/test_sealing.py uses the real thing."""
+    from gazescreen.common import sealing
+
+    def apart(work, key, passphrase):
+        mark = passphrase.encode() + b"|"
+        if work is sealing._lock_key:
+            return mark + key
+        return key.removeprefix(mark) if key.startswith(mark) else b""
+
+    monkeypatch.setattr(sealing, "_apart", apart)
+    monkeypatch.setenv("GAZESCREEN_PASSPHRASE", "a long passphrase")
+    return "a long passphrase"
+
+
 @pytest.fixture(scope="session")
 def kdef_folder(tmp_path_factory):
     from support.photos import make_kdef_folder

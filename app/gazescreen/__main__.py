@@ -1,3 +1,7 @@
+import multiprocessing
+
 from gazescreen.cli import main
 
-main()
+if __name__ == "__main__":
+    multiprocessing.freeze_support()  # in a bundle, a worker starts as this same program
+    main()

@@ -16,7 +16,7 @@ from gazescreen.exchange.csv_export import export_csv as export_seen
 from gazescreen.exchange.importing import import_recording
 from gazescreen.session.contents import ClinicalDetails, Event
 from gazescreen.session.file import read_session
-from gazescreen.workspace.patients import Policy
+from gazescreen.workspace.policy import Policy
 from gazescreen.workspace.results import Rules, SeenSession
 from support.foreign_files import SCREEN, gazepoint_text, plain_text
 

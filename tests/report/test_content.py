@@ -6,13 +6,10 @@ import pytest
 from gazescreen import api
 from gazescreen.report.blocks import Headline, MeasureRanges, Scale, Scanpaths
 from gazescreen.report.building import report_on_file
-from gazescreen.report.outcomes import compare_with_diagnoses
 from gazescreen.report.wording import percent
 from gazescreen.session.contents import ClinicalDetails, now
 from gazescreen.session.file import write_session
 from gazescreen.workspace.folder import change_session
-from gazescreen.workspace.index import PatientRow, VisitRow
-from gazescreen.workspace.patients import Policy
 from support.cohorts import scanpaths
 from support.faulty_playback import record_face_slides
 from support.visits import file_visit
@@ -42,7 +39,7 @@ def test_the_first_page_says_what_the_result_is_and_is_not(sealed_session):
 
 
 def test_the_headline_is_the_probability_and_a_verdict_is_told_in_people(workspace, tmp_path):
-    workspace.set_policy(Policy(prevalence=0.1))
+    workspace.change_policy(workspace.policy, prevalence=0.1)
     source = tmp_path / "low.h5"
     write_session(record_face_slides(scanpaths(centre=(0.5, 0.8))), source)
     patient = workspace.add_patient("P", ClinicalDetails(medication="lithium 800 mg"))
@@ -99,7 +96,7 @@ def test_earlier_visits_and_the_clinics_prevalence(workspace, sealed_session):
         True,
     ]
     (before,) = of_kind(report_on_file(later), Scale)
-    workspace.set_policy(Policy(prevalence=0.1))
+    workspace.change_policy(workspace.policy, prevalence=0.1)
     (after,) = of_kind(report_on_file(later), Scale)
     assert after.prevalence == 0.1
     assert after.probability < before.probability
@@ -116,31 +113,11 @@ def test_rescoring_keeps_the_earlier_result(session_copy):
 
 
 def test_a_blinded_report_gives_nothing_away(workspace, sealed_session):
-    workspace.set_policy(Policy(blinded=True))
+    workspace.change_policy(workspace.policy, blinded=True)
     report = report_on_file(file_visit(workspace, workspace.add_patient("P"), sealed_session))
     assert report.summary[0].title == "Result hidden"
     assert not of_kind(report, Scale | MeasureRanges | Scanpaths)
     assert not any(word in str(report) for word in ("Leans", "Inconclusive", "bd_probability"))
-
-
-def test_each_patient_counts_once_by_their_first_real_verdict():
-    def patient(diagnosis, *verdicts, mark=""):
-        visits = tuple(
-            VisitRow("", mark=mark, scored=True, verdict="leans_bd", first_verdict=each)
-            for each in verdicts
-        )
-        return PatientRow("", "", "", diagnosis, False, visits)
-
-    outcomes = compare_with_diagnoses(
-        [
-            patient("BD", None, "leans_mdd", "leans_bd"),
-            patient("MDD", "leans_mdd"),
-            patient(None, "leans_bd"),
-            patient("BD", "leans_bd", mark="SIMULATED"),
-        ]
-    )
-    assert outcomes.counts == {("BD", "leans_mdd"): 1, ("MDD", "leans_mdd"): 1}
-    assert "0 of 1 with BD and 1 of 1 with MDD. Not diagnosed blind: 2 of 2" in outcomes.sentences()
 
 
 def test_a_probability_is_never_shown_as_certain():

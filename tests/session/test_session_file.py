@@ -16,6 +16,8 @@ from gazescreen.session.file import read_session, write_session
 from gazescreen.station.settings import Station
 from gazescreen.workspace.audit import read_audit
 from gazescreen.workspace.backup import restore
+from gazescreen.workspace.unfiled import tidy
+from gazescreen.workspace.verification import verify
 
 
 def test_a_session_is_read_back_whole_and_is_private(sealed_session, tmp_path):
@@ -105,7 +107,7 @@ def test_everything_stored_in_format_1_still_opens(tmp_path):
     workspace = restore(
         Path(__file__).parents[1] / "stored/workspace_format_1.zip", tmp_path / "old"
     )
-    recovered, problems = workspace.tidy()
+    recovered, problems = tidy(workspace)
     (patient,) = workspace.listing()
     assert (len(recovered), problems, patient.id, patient.diagnosis) == (1, [], "P-1", "BD")
     assert workspace.policy.prevalence == 0.2
@@ -115,4 +117,9 @@ def test_everything_stored_in_format_1_still_opens(tmp_path):
         assert (len(session.attempts), len(session.validations), len(session.results)) == (1, 2, 1)
     (station,) = (workspace.folder / "stations").glob("*.json")
     assert Station.read(station).tracker == "simulated"
-    assert len(read_audit(workspace.folder)) == 8
+    assert [each.action for each in read_audit(workspace.folder)[6:]] == [
+        "migrated",
+        "restored",
+        "recovered",
+    ]
+    assert verify(workspace).faults == []

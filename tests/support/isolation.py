@@ -16,6 +16,7 @@ def private_environment(home):
     return {
         "GAZESCREEN_WORKSPACE": str(home / "workspace"),
         "GAZESCREEN_HOME": str(home / "account"),
+        "GAZESCREEN_OPERATOR": "",
         "XDG_CONFIG_HOME": str(home / "config"),
         "XDG_DATA_HOME": str(home / "data"),
         "WAKEPY_FAKE_SUCCESS": "1",

@@ -11,6 +11,7 @@ from gazescreen.protocol.screen import STUDY_SCREEN
 from gazescreen.station.settings import change_station
 from gazescreen.ui.application import make_application
 from gazescreen.ui.dialogs import Dialog
+from gazescreen.ui.job_dialog import Passphrase
 from gazescreen.ui.main_window import MainWindow
 from gazescreen.ui.monitors import connected_monitors
 
@@ -52,7 +53,7 @@ class User:
         return self
 
     def settle(self):
-        wait_for(lambda: not self.window.background.pending)
+        wait_for(lambda: not (self.window.background.pending or self.window.long_jobs.pending))
 
     @property
     def page(self):
@@ -60,7 +61,8 @@ class User:
 
     @property
     def dialog(self):
-        return next((each for each in self.window.findChildren(Dialog) if each.isVisible()), None)
+        shown = [each for each in self.window.findChildren(Dialog) if each.isVisible()]
+        return shown[-1] if shown else None
 
     def control(self, text, kind=QPushButton):
         for each in (self.dialog or self.window).findChildren(kind):
@@ -98,8 +100,12 @@ class User:
         self.click("New patient")
         self.dialog.id.setText(patient_id)
         for name, text in typed.items():
-            getattr(self.dialog, name).setText(text)
+            getattr(self.dialog.details, name).setText(text)
         self.click("Save")
+
+    def type_passphrase(self, text):
+        for field in self.dialog.findChild(Passphrase).fields:
+            QTest.keyClicks(field, text)
 
     def begin_screening(self):
         self.click("Start screening")

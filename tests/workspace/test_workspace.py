@@ -3,7 +3,6 @@ import os
 import stat
 import subprocess
 import sys
-import zipfile
 from contextlib import closing
 
 import pytest
@@ -14,16 +13,11 @@ from gazescreen.session.contents import ClinicalDetails
 from gazescreen.session.file import read_session
 from gazescreen.session.recording import Recording, SessionBusyError
 from gazescreen.workspace.audit import read_audit
-from gazescreen.workspace.backup import back_up, restore
 from gazescreen.workspace.folder import Workspace
-from gazescreen.workspace.patients import Policy
+from gazescreen.workspace.unfiled import tidy
+from gazescreen.workspace.verification import verify
+from support.commands import contents
 from support.visits import file_visit
-
-
-def contents(folder):
-    return {
-        each.relative_to(folder): each.read_bytes() for each in folder.rglob("*") if each.is_file()
-    }
 
 
 def modes(folder):
@@ -91,10 +85,10 @@ def test_a_second_copy_leaves_a_live_recording_alone(workspace, sealed_session):
     patient, session = workspace.add_patient("P"), read_session(sealed_session)
     second = Workspace(workspace.folder)
     with closing(Recording(session, workspace.session_path(patient.key, session.header.id))):
-        assert second.tidy() == ([], [])
+        assert tidy(second) == ([], [])
         with pytest.raises(SessionBusyError):
             second.delete_patient(patient.key)
-    assert len(second.tidy()[0]) == 1
+    assert len(tidy(second)[0]) == 1
 
 
 def test_two_programs_adding_patients_lose_none(workspace):
@@ -104,7 +98,8 @@ def test_two_programs_adding_patients_lose_none(workspace):
     )
     programs = [subprocess.Popen([sys.executable, "-c", code, name]) for name in "AB"]
     assert [each.wait() for each in programs] == [0, 0]
-    assert len(workspace.listing()) == len(read_audit(workspace.folder)) == 30
+    assert len(workspace.listing()) == len(read_audit(workspace.folder)) - 1 == 30
+    assert verify(workspace).faults == []
 
 
 def test_a_recording_is_filed_once_and_only_under_its_own_patient(workspace, sealed_session):
@@ -114,11 +109,15 @@ def test_a_recording_is_filed_once_and_only_under_its_own_patient(workspace, sea
     path = file_visit(workspace, patient, sealed_session, real=False, origin="imported")
     with pytest.raises(InputError, match="already has this recording"):
         file_visit(workspace, patient, sealed_session, real=False, origin="imported")
+    with pytest.raises(InputError, match="Patient A already has this recording"):
+        file_visit(
+            workspace, workspace.add_patient("B"), sealed_session, real=False, origin="imported"
+        )
     with pytest.raises(InputError, match="must stay"):
         workspace.change_patient(patient, id="C")
     workspace.delete_session(path)
     workspace.change_patient(patient, id="C")
-    assert [(row.id, row.visits) for row in workspace.listing()] == [("C", ())]
+    assert [(row.id, row.visits) for row in workspace.listing() if row.id != "B"] == [("C", ())]
 
 
 def test_a_damaged_visit_does_not_block_an_import(workspace, sealed_session):
@@ -137,27 +136,8 @@ def test_an_edit_never_undoes_someone_elses(workspace):
         workspace.change_patient(patient, details=ClinicalDetails(age_years=30))
 
 
-def test_back_up_and_restore(workspace, sealed_session, tmp_path):
-    file_visit(workspace, workspace.add_patient("P"), sealed_session)
-    back_up(workspace, tmp_path / "b.zip")
-    restored = restore(tmp_path / "b.zip", tmp_path / "new")
-    assert contents(restored.folder / "patients") == contents(workspace.folder / "patients")
-    assert modes(restored.folder) == {0o600, 0o700}
-    with pytest.raises(InputError, match="not an empty folder"):
-        restore(tmp_path / "b.zip", workspace.folder)
-
-
-def test_a_bad_back_up_restores_nothing(tmp_path):
-    with zipfile.ZipFile(tmp_path / "b.zip", "w") as archive:
-        archive.writestr("workspace.json", "{}")
-        archive.writestr("../outside", "x")
-    with pytest.raises(InputError, match="not a gazescreen back-up"):
-        restore(tmp_path / "b.zip", tmp_path / "new")
-    assert [each.name for each in tmp_path.iterdir()] == ["b.zip"]
-
-
 def test_blinding_hides_results_until_the_diagnosis(workspace, sealed_session):
-    workspace.set_policy(Policy(blinded=True))
+    workspace.change_policy(workspace.policy, blinded=True)
     patient = workspace.add_patient("P")
     path = file_visit(workspace, patient, sealed_session)
     hidden = api.score(path)
@@ -168,8 +148,8 @@ def test_blinding_hides_results_until_the_diagnosis(workspace, sealed_session):
 
 
 def test_lifting_the_blinding_is_remembered(workspace):
-    workspace.set_policy(Policy(blinded=True))
+    workspace.change_policy(workspace.policy, blinded=True)
     key = workspace.add_patient("P").key
-    workspace.set_policy(Policy())
-    workspace.set_policy(Policy(blinded=True))
+    workspace.change_policy(workspace.policy, blinded=False)
+    workspace.change_policy(workspace.policy, blinded=True)
     assert not workspace.patient(key).blind

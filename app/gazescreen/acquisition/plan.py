@@ -14,14 +14,16 @@ from gazescreen.protocol.slides import ViewingProtocol, load_protocol
 from gazescreen.protocol.stimuli import StimulusSet
 from gazescreen.screening.assessment import Assessment, assess
 from gazescreen.screening.gates import tolerance_of
-from gazescreen.screening.inference import load_screening_model
 from gazescreen.session.contents import Header, Session, TrackerInfo, new_session_id
 from gazescreen.session.recording import Recording
-from gazescreen.station.settings import DEFAULT_INSTRUCTIONS
+from gazescreen.station.settings import DEFAULT_INSTRUCTIONS, computer_name
 from gazescreen.trackers.clock import Clock
 from gazescreen.trackers.link import TrackerLink
 from gazescreen.trackers.tracker import Tracker
-from gazescreen.workspace.patients import Patient, Policy
+from gazescreen.workspace.audit import Actor
+from gazescreen.workspace.models import screening_model, setup_key
+from gazescreen.workspace.patients import Patient
+from gazescreen.workspace.policy import Policy
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Plan:
     resumed: Session | None = None
     instructions: str = DEFAULT_INSTRUCTIONS
     policy: Policy = field(default_factory=Policy)
+    workspace_folder: Path | None = None
     protocol: ViewingProtocol = field(default_factory=load_protocol)
 
     def session(self, info: TrackerInfo) -> Session:
@@ -48,6 +51,7 @@ class Plan:
             tracker=info,
             protocol=self.protocol,
             stimuli=self.stimuli.record,
+            is_played_back=self.tracker.plays_back,
         )
         if self.resumed:
             if _equipment(header) != _equipment(self.resumed.header):
@@ -55,7 +59,12 @@ class Plan:
             return self.resumed
         if self.patient:
             header = header.changed(
-                patient_id=self.patient.id, details=self.patient.details, consent_noted=True
+                patient_id=self.patient.id,
+                patient_key=self.patient.key,
+                details=self.patient.details,
+                consent_noted=True,
+                station=computer_name(),
+                operator=Actor().who,
             )
         return Session(header)
 
@@ -68,7 +77,7 @@ def _equipment(header: Header) -> tuple[object, ...]:
 @contextmanager
 def open_rig(plan: Plan, presenter: Presenter, operator: Operator) -> Iterator[Rig]:
     # A damaged model should be found before the patient has sat through the slides.
-    load_screening_model(plan.policy.model)
+    screening_model(plan.policy, plan.workspace_folder)
     with closing(TrackerLink(plan.tracker, plan.clock)) as link:
         session = plan.session(link.connect())
         with closing(Recording(session, plan.path)) as recording:
@@ -76,7 +85,7 @@ def open_rig(plan: Plan, presenter: Presenter, operator: Operator) -> Iterator[R
 
 
 def run_visit(rig: Rig, plan: Plan) -> Assessment:
-    model = load_screening_model(plan.policy.model)
+    model = screening_model(plan.policy, plan.workspace_folder, setup_key(rig.session.header))
     return Visit(
         rig,
         tolerance_of(model.settings),

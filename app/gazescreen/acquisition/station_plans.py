@@ -12,7 +12,7 @@ from gazescreen.station.settings import Monitor, load_station
 from gazescreen.trackers.addresses import make_tracker
 from gazescreen.trackers.clock import RealClock
 from gazescreen.trackers.tracker import ScreenPoint
-from gazescreen.workspace.folder import Workspace
+from gazescreen.workspace.folder import Workspace, require_enrolled
 from gazescreen.workspace.patients import Patient
 
 
@@ -24,6 +24,9 @@ def station_plan(
     resumed_path: Path | None = None,
 ) -> Plan:
     """With neither a patient nor a visit to resume, nothing is saved."""
+    if patient:
+        workspace.require_operator()
+        require_enrolled(patient)
     station = load_station(workspace)
     screen, address = station.ready_screen(monitors), station.ready_tracker()
     resumed = read_session(resumed_path) if resumed_path else None
@@ -43,6 +46,7 @@ def station_plan(
         resumed=resumed,
         instructions=station.instructions,
         policy=workspace.policy,
+        workspace_folder=workspace.folder,
     )
     if patient and not resumed:
         return replace(plan, path=workspace.session_path(patient.key, plan.session_id))

@@ -9,6 +9,7 @@ from gazescreen.acquisition.rig import Ended, Rig
 from gazescreen.calibration.judgement import AIM
 from gazescreen.station.history import add_to_history
 from gazescreen.station.settings import change_station
+from gazescreen.workspace import unfiled
 from gazescreen.workspace.folder import Workspace
 
 
@@ -16,8 +17,12 @@ def run_filed_visit(rig: Rig, plan: Plan, workspace: Workspace, tracker_address:
     """Record into the workspace, then audit and list the visit."""
     assert plan.path is not None
     start_s = plan.clock.now_s()
-    run_visit(rig, plan)
-    workspace.note_session("recorded", plan.path)
+    unfiled.expect(workspace, plan.path)
+    try:
+        run_visit(rig, plan)
+    finally:
+        if Workspace.is_at(workspace.folder):
+            unfiled.file_visits(workspace, just_sealed=plan.path)
     add_to_history(workspace, tracker_address, rig.session, start_s)
 
 

@@ -1,8 +1,10 @@
 """The command line. Each command is a module, imported only when it is used."""
 
 import io
+import os
 import sys
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import click
@@ -26,6 +28,9 @@ COMMAND_MODULES = {
     "train": "train",
     "predict": "predict",
     "doctor": "doctor",
+    "workspace": "workspace",
+    "patients": "patients",
+    "study": "study",
 }
 
 
@@ -56,9 +61,13 @@ def main(ctx: click.Context) -> None:
 
     With no command, opens the application.
     """
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # Windows would write a pipe in its local code page, and fail on other scripts.
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream is None:  # a windowed program has neither, and libraries write to them
+            setattr(sys, name, Path(os.devnull).open("w", encoding="utf-8"))  # noqa: SIM115
+        elif isinstance(stream, io.TextIOWrapper):
+            # Windows would write a pipe in its local code page, and fail on other scripts.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     start_log(ctx.invoked_subcommand or "window")
     if ctx.invoked_subcommand is None:
         from gazescreen.ui.application import run_application

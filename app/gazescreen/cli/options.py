@@ -26,3 +26,4 @@ overwrite_option = click.option("--force", is_flag=True, help="Replace what is a
 model_option = click.option(
     "--model", metavar="M", help="A name or folder. By default the workspace's, or `default`."
 )
+workspace_argument = click.argument("folder", metavar="DIR", type=PATH)

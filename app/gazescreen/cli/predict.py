@@ -5,7 +5,7 @@ from tqdm import tqdm
 
 from gazescreen.cli.training_options import cohort_argument, positive_option
 from gazescreen.cohorts import read_cohort
-from gazescreen.cohorts.predictions import csv_text
+from gazescreen.common.csv_text import csv_text
 from gazescreen.common.errors import InputError
 from gazescreen.common.tables import column_key
 from gazescreen.gaze.scanpath import is_on_image

@@ -7,6 +7,7 @@ from gazescreen.common.errors import InputError
 from gazescreen.session.journal import JOURNAL_SUFFIX
 from gazescreen.session.recording import recover
 from gazescreen.workspace.folder import Workspace
+from gazescreen.workspace.unfiled import recover_visit
 
 
 @click.command("recover")
@@ -16,9 +17,8 @@ def command(session_path: Path) -> None:
     if session_path.is_dir():
         raise InputError(f"{session_path} is a folder. Give the session's file name.")
     path = session_path.with_name(session_path.name.removesuffix(JOURNAL_SUFFIX))
-    session = recover(path)
-    if workspace := Workspace.holding(path):
-        workspace.note_session("recovered", path)
+    workspace = Workspace.holding(path)
+    session = recover_visit(workspace, path.resolve()) if workspace else recover(path)
     click.echo(
         f"Recovered {len(session.samples):,} samples and {len(session.presentations)} slides "
         f"to {path}."

@@ -18,6 +18,8 @@ class Subject:
     batch: str = ""
     """A run of recordings within the site that is known to differ from the others."""
     is_remitted: bool = False
+    key: str = ""
+    """Their key in a workspace, if they come from one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,8 @@ class Cohort:
     task: str = FACES_TASK
     source: str = ""
     """Where the data came from, for a model's card."""
+    controls: str = ""
+    """The group of healthy people, if there is one."""
 
     @property
     def compared(self) -> list[Subject]:

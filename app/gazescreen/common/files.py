@@ -1,11 +1,12 @@
 """Writing files without losing any, and finding the shipped ones."""
 
+import hashlib
 import os
 import secrets
 import stat
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
@@ -17,6 +18,8 @@ STIMULI_DIR = Path(str(files("gazescreen_stimuli")))
 MEGABYTE = 1_000_000
 PARTIAL_SUFFIX = ".partial"
 WINDOWS_SWAP_TRIES = 30
+Progress = Callable[[float], None]
+"""Is told the share of a long job that is done."""
 
 
 def require_file(path: Path, max_bytes: int) -> None:
@@ -85,14 +88,14 @@ def replacing(path: Path) -> Iterator[Path]:
         yield scratch
         with scratch.open("r+b") as written:
             os.fsync(written.fileno())
-        _swap_in(scratch, path)
+        swap_in(scratch, path)
         sync_folder(path.parent)
     finally:
         scratch.unlink(missing_ok=True)
 
 
-def _swap_in(scratch: Path, path: Path) -> None:
-    # Windows refuses while another program, such as a virus scanner, has either file open.
+def swap_in(scratch: Path, path: Path) -> None:
+    """Windows refuses while another program, such as a virus scanner, has either file open."""
     for _ in range(WINDOWS_SWAP_TRIES if sys.platform == "win32" else 0):
         with suppress(PermissionError):
             scratch.replace(path)
@@ -104,3 +107,8 @@ def _swap_in(scratch: Path, path: Path) -> None:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="\n")
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from gazescreen.common.arrays import Floats
 from gazescreen.protocol.screen import Screen
@@ -95,8 +96,55 @@ class SlideResults:
     prevalence: float
 
 
+@dataclass(frozen=True)
+class Grid:
+    """A table, whose first column is the widest."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+Point = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str
+    points: Sequence[Point]
+    style: Literal["line", "dots", "reference", "second"] = "line"
+    ranges: Sequence[tuple[float, float]] = ()
+    """The interval of each point's y."""
+
+
+@dataclass(frozen=True)
+class Axis:
+    label: str
+    ticks: Sequence[tuple[float, str]]
+    """The first and the last are its ends."""
+
+
+@dataclass(frozen=True)
+class Plot:
+    title: str
+    x: Axis
+    y: Axis
+    series: Sequence[Series]
+
+
+@dataclass(frozen=True)
+class FlowStep:
+    """A box of a flow diagram, and those who left before the next."""
+
+    text: str
+    left: Sequence[str]
+    is_last: bool
+
+
 Block = (
-    Notice
+    Grid
+    | Plot
+    | FlowStep
+    | Notice
     | Headline
     | Scale
     | Section
@@ -112,7 +160,7 @@ SCANPATHS_IN_A_ROW = 5
 
 
 @dataclass(frozen=True)
-class Report:
+class Document:
     title: str
     file_stem: str
     mark: str
@@ -120,6 +168,10 @@ class Report:
     summary: Sequence[Block]
     """The first screen, and the first page."""
     details: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Report(Document):
     path: Path
     unsaved_result: Result | None
     """The result shown, if the session does not yet hold one that says the same."""

@@ -1,5 +1,6 @@
 """Put a session's report together."""
 
+import re
 from pathlib import Path
 
 from gazescreen.report.blocks import Block, Notice, Report
@@ -26,13 +27,14 @@ def build_report(seen: SeenSession, model: str | None = None) -> Report:
             "This was scored afresh, and differs from the saved result, which is listed below."
         )
         summary.insert(1, Notice(changed))
+    code = re.sub(r"[^\w-]+", "_", header.patient_id)
     who = f"Patient {header.patient_id}" if header.patient_id else "No patient id"
     return Report(
         title=f"{who} · {header.started:%Y-%m-%d %H:%M}",
-        file_stem=f"gazescreen-{header.started:%Y-%m-%d-%H%M}",
+        file_stem="-".join(filter(None, ["gazescreen", code, f"{header.started:%Y-%m-%d-%H%M}"])),
         mark=header.mark,
         summary=summary,
-        details=details + provenance_blocks(assessment),
+        details=details + provenance_blocks(assessment, seen.rules.head),
         path=seen.path,
         unsaved_result=None if is_saved or seen.is_hidden else result,
     )

@@ -107,7 +107,7 @@ def history_blocks(session: Session, visits: Sequence[VisitRow]) -> list[Block]:
     return blocks
 
 
-def provenance_blocks(assessment: Assessment) -> list[Block]:
+def provenance_blocks(assessment: Assessment, audit_head: str) -> list[Block]:
     session, card, result = assessment.session, assessment.model.card, assessment.result
     header = session.header
     details, tracker, screen, stimuli = (
@@ -119,6 +119,9 @@ def provenance_blocks(assessment: Assessment) -> list[Block]:
     patient = [
         ("Age", details.age_years),
         ("HAMD-17", details.hamd17),
+        ("YMRS", details.ymrs),
+        ("Questionnaire", details.questionnaire),
+        ("Visit", details.visit_label),
         ("Medication", shortened(details.medication)),
         ("Glasses or eyes", shortened(details.eye_conditions)),
         ("Consent", "noted" if header.consent_noted else None),
@@ -161,8 +164,13 @@ def provenance_blocks(assessment: Assessment) -> list[Block]:
             "Fixations",
             f"{result.segmentation.method}, then joined and filtered as the study's were",
         ),
-        ("Model", f"{card.name}, SHA-256 {card.sha256[:16]}"),
+        (
+            "Model",
+            ", ".join(filter(None, [card.name, result.adjustment, f"SHA-256 {card.sha256[:16]}"])),
+        ),
         ("Interval", _interval_method(assessment) if result.interval else None),
+        ("Operator", header.operator),
+        ("Audit trail", audit_head and f"ends at {audit_head}"),
         ("Software", f"gazescreen {__version__}; recorded with {header.software_version}"),
         ("Session", header.id + (", imported" if header.origin == "imported" else "")),
     ]

@@ -10,9 +10,8 @@ from gazescreen.screening.cards import ModelCard
 from gazescreen.screening.evidence import Range, VerdictRecord
 from gazescreen.screening.likelihood import to_log_odds, to_probability
 from gazescreen.session.contents import ClinicalDetails, Verdict
+from gazescreen.workspace.policy import Eligibility
 
-STUDY_AGES_YEARS = range(18, 66)
-STUDY_MIN_HAMD17 = 20
 _PURPOSE = (
     "This is a research aid for patients in a depressive episode, not a diagnosis. It does not "
     "exclude bipolar disorder, and does not choose a treatment."
@@ -97,9 +96,5 @@ def _group_ranges(card: ModelCard, prevalence: float) -> dict[str, Range]:
 
 
 def outside_the_study(details: ClinicalDetails) -> str:
-    reasons = []
-    if details.age_years is not None and details.age_years not in STUDY_AGES_YEARS:
-        reasons.append(f"age {details.age_years} (the study's: 18 to 65)")
-    if details.hamd17 is not None and details.hamd17 < STUDY_MIN_HAMD17:
-        reasons.append(f"HAMD-17 {details.hamd17} (the study's: {STUDY_MIN_HAMD17} or more)")
-    return f"This patient is outside the study's range: {' and '.join(reasons)}." if reasons else ""
+    unmet = Eligibility().unmet_by(details)
+    return f"This patient is outside the study's range: {' and '.join(unmet)}." if unmet else ""

@@ -54,4 +54,4 @@ def one_line(result: Result) -> str:
 
 def shortened(text: str, limit: int = 600) -> str:
     words = " ".join(text.split())
-    return words if len(words) <= limit else f"{words[:limit]}… (the patient's record has the rest)"
+    return words if len(words) <= limit else f"{words[:limit]}…"

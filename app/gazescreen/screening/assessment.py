@@ -36,6 +36,7 @@ def assess(
         analysis_version=ANALYSIS_VERSION,
         model_name=model.card.name,
         model_sha256=model.card.sha256,
+        adjustment=model.adjustment,
         segmentation=segmentation,
         usable_slides=len(ruling.usable),
         withheld_because=tuple(ruling.withheld_because),

@@ -7,7 +7,7 @@ from pydantic import Field
 from gazescreen.common.records import Record
 from gazescreen.gaze.signal import ORDINARY_LIMITS, SignalLimits
 from gazescreen.screening.evidence import Evaluation, Range
-from gazescreen.screening.likelihood import ScoreDistribution
+from gazescreen.screening.likelihood import ScoreDistribution, ScoreSample
 from gazescreen.session.contents import Verdict
 
 FACES_TASK = "bd-vs-mdd-faces"
@@ -53,6 +53,8 @@ class ModelSettings(Record):
     signal_limits: SignalLimits = ORDINARY_LIMITS
     earned_verdicts: tuple[Verdict, ...] = ()
     """On the face slides, the only ways in which a result may lean."""
+    controls: ScoreSample | None = None
+    """Healthy people on the training data's station, to measure another station against."""
     candidate: str | None = None
     """Which of the default model's candidates was chosen."""
 
@@ -62,6 +64,8 @@ class TrainingData(Record):
     subjects: dict[str, int]
     """How many in each group, by site."""
     slides: int
+    patient_keys: tuple[str, ...] = ()
+    """The workspace's patients that it was fitted on, who can never validate it."""
 
 
 class ModelCard(ModelSettings):

@@ -86,7 +86,12 @@ def estimate(
 
 def log_ratio(model: Scorer, scanpaths: Sequence[Scanpath]) -> float:
     """What this gaze adds to the log-odds, whatever the prevalence."""
-    return float(_log_ratio(model.settings, _slide_values(model, scanpaths).mean()))
+    return float(_log_ratio(model.settings, np.asarray(pooled_score(model, scanpaths))))
+
+
+def pooled_score(model: Scorer, scanpaths: Sequence[Scanpath]) -> float:
+    """The mean over slides and networks, before any calibration."""
+    return float(_slide_values(model, scanpaths).mean())
 
 
 def probability(model: Scorer, scanpaths: Sequence[Scanpath]) -> float:

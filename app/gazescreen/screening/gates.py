@@ -39,6 +39,8 @@ class Ruling:
     measured_error_deg: float
     remaining_error_deg: float
     withheld_because: list[str]
+    cause: str
+    """The first reason in a few words, for counting; empty if there is none."""
 
     @property
     def noise_deg(self) -> float:
@@ -69,20 +71,20 @@ def apply_gates(session: Session, gaze: SessionGaze, tolerance: Tolerance) -> Ru
         for scanpath, correction in zip(scanpaths_of(scored), corrections, strict=True)
     ]
 
-    reasons = _wrong_stimuli(session.header)
+    reasons = dict.fromkeys(_wrong_stimuli(session.header), "not the study's slides")
     if not session.validations:
-        reasons.append("The tracker was not validated. Record again, with a validation.")
+        reasons["The tracker was not validated. Record again, with a validation."] = "not validated"
     elif len(scored) < MIN_USABLE_SLIDES:
         # Even before any face slide, it helps to know that finishing the visit would not.
         judged = [*brackets.values()] or [
             bracket_of(each, session) for each in session.presentations
         ]
         if failed := [each for each in judged if not each.within(tolerance)]:
-            reasons.append(_inaccurate(failed[0], tolerance))
+            reasons[_inaccurate(failed[0], tolerance)] = "validation failed"
     if len(scored) >= MIN_USABLE_SLIDES:
-        reasons += unlike_training(scanpaths)
+        reasons |= dict.fromkeys(unlike_training(scanpaths), "unusual gaze")
     elif session.header.protocol and len(usable) < MIN_USABLE_SLIDES:
-        reasons.append(_too_few(len(usable), list(flaws.values())))
+        reasons[_too_few(len(usable), list(flaws.values()))] = "too few usable slides"
     return Ruling(
         flaws,
         usable,
@@ -90,7 +92,8 @@ def apply_gates(session: Session, gaze: SessionGaze, tolerance: Tolerance) -> Ru
         scanpaths,
         measured_error_deg=max((brackets[each].error_deg for each in scored), default=0.0),
         remaining_error_deg=max((each.remaining_deg for each in corrections), default=0.0),
-        withheld_because=reasons,
+        withheld_because=list(reasons),
+        cause=next(iter(reasons.values()), ""),
     )
 
 

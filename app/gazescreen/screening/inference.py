@@ -2,8 +2,10 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
+from copy import copy
 from functools import lru_cache
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -65,7 +67,10 @@ class Scorer:
 
 
 class Model(Scorer):
+    adjustment = ""
+
     def __init__(self, folder: Path) -> None:
+        self.folder = folder
         self.card = ModelCard.read(folder / CARD_FILE)
         require_file(folder / MODEL_FILE, MAX_MODEL_BYTES)
         onnx_file = (folder / MODEL_FILE).read_bytes()
@@ -76,6 +81,13 @@ class Model(Scorer):
         for field, value in self.settings:
             if getattr(self.card, field) != value:
                 raise InputError(damaged.replace("{}", f"its card and file differ in {field}"))
+
+    def adjusted(self, description: str, **changes: object) -> Self:
+        """The same networks under other settings, as a clinic's own data call for."""
+        model = copy(self)
+        model.settings, model.card = self.settings.changed(**changes), self.card.changed(**changes)
+        model.adjustment = f"{self.adjustment} {description}".strip()
+        return model
 
 
 def load_model(name_or_folder: str | Path) -> Model:

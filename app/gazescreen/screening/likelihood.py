@@ -21,6 +21,33 @@ def to_probability(log_odds: ArrayLike) -> Floats:
     return np.asarray(scipy.special.expit(np.asarray(log_odds, dtype=np.float64)))
 
 
+class Recalibration(Record):
+    """A straight line from a model's log likelihood ratios to those that a clinic found."""
+
+    intercept: float
+    slope: float
+    covariance: tuple[tuple[float, float], tuple[float, float]]
+
+    def __call__(self, log_ratios: Floats, random: np.random.Generator | None = None) -> Floats:
+        line = np.array([self.intercept, self.slope])
+        if random is not None:
+            line = random.multivariate_normal(line, self.covariance, log_ratios.shape).T
+        return np.asarray(line[0] + line[1] * log_ratios)
+
+
+class ScoreSample(Record):
+    """The pooled scores of a group of people."""
+
+    count: int = Field(ge=2)
+    mean: float
+    sd: float = Field(ge=0)
+
+    @classmethod
+    def of(cls, scores: ArrayLike) -> Self:
+        values = np.asarray(scores, float)
+        return cls(count=len(values), mean=values.mean(), sd=values.std(ddof=1))
+
+
 class ScoreDistribution(Record):
     """Out-of-sample scores of the two groups, as normal distributions of one width."""
 
@@ -34,6 +61,7 @@ class ScoreDistribution(Record):
     """How far, in SDs, another station's scores may lie from these."""
     weight: float = Field(default=1, gt=0, le=1)
     """Multiplies every log ratio, for what a station's unknown offset may have added to it."""
+    recalibration: Recalibration | None = None
 
     @classmethod
     def of(cls, scores: Floats, is_positive: Bools) -> Self:
@@ -74,4 +102,5 @@ class ScoreDistribution(Record):
             separation = random.normal(separation * precision, spread)
         # n patients cannot show that a score is rarer among them than about 1 in n + 1.
         limits = -np.log(self.positives + 1), np.log(self.negatives + 1)
-        return np.asarray(np.clip(self.weight * separation * (z - separation / 2), *limits))
+        ratios: Floats = np.clip(self.weight * separation * (z - separation / 2), *limits)
+        return self.recalibration(ratios, random) if self.recalibration else ratios

@@ -28,6 +28,8 @@ StopReason = Literal[
     "left unattended",
     "other",
 ]
+VisitLabel = Literal["baseline", "retest", "follow-up"]
+QuestionnaireResult = Literal["MDQ positive", "MDQ negative", "RMS positive", "RMS negative"]
 MAX_NOTE_CHARACTERS = 10_000
 ONE_VISIT = timedelta(hours=6)
 
@@ -51,6 +53,9 @@ class ClinicalDetails(Record):
     medication: str = Field(default="", max_length=MAX_NOTE_CHARACTERS)
     eye_conditions: str = Field(default="", max_length=MAX_NOTE_CHARACTERS)
     notes: str = Field(default="", max_length=MAX_NOTE_CHARACTERS)
+    visit_label: VisitLabel | None = None
+    ymrs: int | None = Field(default=None, ge=0, le=60)
+    questionnaire: QuestionnaireResult | None = None
 
 
 class TrackerInfo(Record):
@@ -79,6 +84,12 @@ class Header(Record):
     """None where the images are not known, as in an import."""
     source_file: str = ""
     """The name, without its folder, of the file that this was imported from."""
+    patient_key: str = ""
+    station: str = ""
+    """The computer that recorded it."""
+    operator: str = ""
+    is_played_back: bool = False
+    """Whether the gaze is that of one of the paper's patients, whom the shipped models know."""
 
     @property
     def mark(self) -> str:
@@ -116,6 +127,8 @@ class Result(Record):
     """Changes whenever the same session and model could give another result."""
     model_name: str
     model_sha256: str
+    adjustment: str = ""
+    """The clinic's own recalibration and station offset, if any."""
     segmentation: Segmentation
     usable_slides: int
     withheld_because: tuple[str, ...] = ()
@@ -128,7 +141,7 @@ class Result(Record):
 
     @property
     def basis(self) -> tuple[str, str, float | None]:
-        return self.model_name, self.model_sha256, self.prevalence
+        return f"{self.model_name} {self.adjustment}".strip(), self.model_sha256, self.prevalence
 
     def agrees_with(self, other: "Result") -> bool:
         """Whether both say the same from the same model, to the precision that is shown."""

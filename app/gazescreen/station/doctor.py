@@ -7,7 +7,6 @@ from typing import Literal
 
 from gazescreen.common.errors import InputError, explain
 from gazescreen.common.files import MEGABYTE
-from gazescreen.screening.inference import load_screening_model
 from gazescreen.session.recording import require_free_space
 from gazescreen.station.history import read_history, worsening
 from gazescreen.station.settings import Check, Monitor, Station, load_station
@@ -15,6 +14,7 @@ from gazescreen.trackers.addresses import make_tracker
 from gazescreen.trackers.clock import RealClock
 from gazescreen.trackers.link import listen
 from gazescreen.workspace.folder import Workspace
+from gazescreen.workspace.models import base_model
 
 LISTEN_S = 1.0
 MIN_RATE_HZ = 25
@@ -90,7 +90,7 @@ def _stimuli(station: Station) -> Finding:
 
 
 def _model(workspace: Workspace) -> Finding:
-    card = load_screening_model(workspace.policy.model).card
+    card = base_model(workspace.policy, workspace.folder).card
     return "pass", f"{card.name}, {card.sha256[:12]}."
 
 

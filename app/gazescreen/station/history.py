@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Literal
 
 from pydantic import AwareDatetime, Field
@@ -25,7 +26,8 @@ class HistoryPoint(Record):
 
 
 def add_to_history(workspace: Workspace, tracker: str, session: Session, since_s: float) -> None:
-    with workspace.locked():
+    """It takes no lock: the file is this computer's own, and a visit must not wait."""
+    with suppress(OSError):
         for each in session.validations:
             if each.purpose == "before" and each.time_s >= since_s:
                 HistoryPoint(

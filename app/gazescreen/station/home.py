@@ -7,7 +7,8 @@ from typing import Literal
 from gazescreen.common.places import account_folder
 from gazescreen.common.records import Record
 from gazescreen.station.settings import Station, load_station
-from gazescreen.workspace.folder import Workspace, is_unused
+from gazescreen.workspace.folder import Workspace
+from gazescreen.workspace.store import is_unused
 
 WORKSPACE_VARIABLE = "GAZESCREEN_WORKSPACE"
 

@@ -2,6 +2,7 @@
 
 import platform
 import re
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
@@ -21,7 +22,9 @@ from gazescreen.protocol.stimuli import (
 )
 from gazescreen.session.contents import now
 from gazescreen.trackers.lsl_channels import ChannelMap
-from gazescreen.workspace.folder import STATIONS_FOLDER, Workspace
+from gazescreen.workspace.audit import changes_between
+from gazescreen.workspace.folder import STALE, Workspace
+from gazescreen.workspace.store import STATIONS_FOLDER
 
 DEFAULT_INSTRUCTIONS = (
     "You will see some pictures, four at a time, for about nine minutes.\n\n"
@@ -132,9 +135,12 @@ def require_suitable(screen: Screen) -> None:
         )
 
 
+def computer_name() -> str:
+    return re.sub(r"[^a-z0-9-]", "_", platform.node().split(".")[0].lower()) or "station"
+
+
 def station_path(workspace: Workspace, suffix: str = ".json") -> Path:
-    computer = re.sub(r"[^a-z0-9-]", "_", platform.node().split(".")[0].lower()) or "station"
-    return workspace.folder / STATIONS_FOLDER / f"{computer}{suffix}"
+    return workspace.folder / STATIONS_FOLDER / f"{computer_name()}{suffix}"
 
 
 def load_station(workspace: Workspace) -> Station:
@@ -147,20 +153,22 @@ def load_station(workspace: Workspace) -> Station:
         ) from None
 
 
-def change_station(workspace: Workspace, **fields: object) -> Station:
-    """Damaged settings are put aside, not overwritten."""
-    with workspace.locked():
+def change_station(workspace: Workspace, seen: Station | None = None, **fields: object) -> Station:
+    """`seen` is what the user's page showed. Damaged settings are put aside, not overwritten."""
+    with workspace.changing() as batch:
+        path = station_path(workspace)
         try:
             before = load_station(workspace)
         except InputError:
-            station_path(workspace).replace(
-                station_path(workspace, f".damaged-{now():%Y%m%d%H%M%S}")
-            )
-            before = Station()
+            shutil.copy(path, station_path(workspace, f".damaged-{now():%Y%m%d%H%M%S}"))
+            before = seen = Station()
+        if seen and any(getattr(seen, name) != getattr(before, name) for name in fields):
+            raise InputError(STALE)
         after = before.changed(**fields)
         hardware = ("monitor", "screen", "tracker", "channel_map")
         if any(getattr(before, name) != getattr(after, name) for name in hardware):
             after = after.changed(acceptance=None)
-        after.write(station_path(workspace))
-        workspace.audit("changed", subject=f"station: {', '.join(fields)}")
+        batch.put(f"{STATIONS_FOLDER}/{path.name}", after)
+        subject = f"station {computer_name()}: {', '.join(fields)}"
+        batch.log("changed", subject=subject, changes=changes_between(before, after))
     return after

@@ -15,7 +15,7 @@ from gazescreen.session.contents import TrackerInfo
 from gazescreen.trackers.clock import Clock
 from gazescreen.trackers.imperfections import Imperfections
 from gazescreen.trackers.tracker import Tracker
-from gazescreen.trackers.viewers import Viewer
+from gazescreen.trackers.viewers import Playback, Viewer
 
 REACTION_S = 0.2
 LONGEST_SACCADE_MS = 70
@@ -50,6 +50,7 @@ class SimulatedTracker(Tracker):
     ) -> None:
         self.imperfections = imperfections
         self._clock, self._screen, self._viewer = clock, screen, viewer
+        self.plays_back = isinstance(viewer, Playback)
         self._seed, self._stated_rate_hz = seed, rate_hz
         self._path_s, self._path_deg = np.zeros(1), np.zeros((1, 2))
         self._measured_until_s, self._counter = 0.0, 0

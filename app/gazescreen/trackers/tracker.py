@@ -29,6 +29,8 @@ class Tracker(ABC):
     """A source of gaze. One thread calls every method, so drivers need no locks."""
 
     origin: Origin = "person"
+    plays_back = False
+    """Whether the gaze is that of one of the paper's patients."""
     calibrates = False
     """Whether `calibrate` works. If not, the session fits its own correction."""
     redoes_points = False

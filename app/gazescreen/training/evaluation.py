@@ -10,14 +10,16 @@ from tqdm import tqdm
 from gazescreen.cohorts.cohort import Cohort, Subject
 from gazescreen.common.arrays import Bools, Floats, Ints
 from gazescreen.common.errors import InputError
+from gazescreen.screening import discrimination
 from gazescreen.screening.cards import FACES_TASK
+from gazescreen.screening.discrimination import in_mixed_strata
 from gazescreen.screening.estimate import estimate, probability
 from gazescreen.screening.evidence import Candidate, Evaluation, Labels, range_of
 from gazescreen.screening.inference import Scorer
 from gazescreen.session.contents import Verdict
 from gazescreen.training import robustness, statistics
 from gazescreen.training.jobs import FitStore, one_core
-from gazescreen.training.slides import in_mixed_strata, outer_splits
+from gazescreen.training.slides import outer_splits, splits_by
 from gazescreen.training.trainers import Trainer
 
 _DIRECTIONS: tuple[Verdict, ...] = ("leans_bd", "leans_mdd")
@@ -73,12 +75,13 @@ def cross_validate(
     *,
     with_robustness: bool = False,
     labels: Labels = "own",
+    fold_of: Ints | None = None,
 ) -> Outcome:
-    """Leave one subject out at a time, unless `folds` is given."""
+    """Leave one subject out at a time, unless given `folds`, or each subject's own in `fold_of`."""
     data, subjects = trainer.data, trainer.cohort.compared
     if folds is not None and not 2 <= folds <= len(subjects):
         raise InputError(f"--folds must be from 2 to the number of subjects, {len(subjects)}.")
-    splits = outer_splits(data, folds, trainer.seed)
+    splits = outer_splits(data, folds, trainer.seed) if fold_of is None else splits_by(fold_of)
     store.complete([fit for training, _ in splits for fit in trainer.fits(training)], trainer.name)
 
     probabilities, thresholds, assumed = np.empty((3, len(subjects)))
@@ -121,13 +124,13 @@ def cross_validate(
         seed=trainer.seed,
         source=trainer.cohort.source,
         labels=labels,
-        auc=statistics.auc(probabilities, is_positive),
+        auc=discrimination.auc(probabilities, is_positive),
         balanced_accuracy=(sensitivity + specificity) / 2,
         sensitivity=sensitivity,
         specificity=specificity,
         between_groups=statistics.rank_sum(probabilities[is_positive], probabilities[~is_positive]),
-        site=statistics.confound(probabilities, is_positive, site),
-        batch=statistics.confound(probabilities, is_positive, batch),
+        site=discrimination.confound(probabilities, is_positive, site),
+        batch=discrimination.confound(probabilities, is_positive, batch),
         log_loss=statistics.log_loss(probabilities, is_positive, site, assumed),
         positive_range=range_of(probabilities[same_site & is_positive]) if compared else None,
         negative_range=range_of(probabilities[same_site & ~is_positive]) if compared else None,
@@ -141,7 +144,9 @@ def cross_validate(
             for state, among in (("depressed", ~is_remitted), ("remitted", is_remitted))
             if is_remitted.any()
             and (
-                auc := statistics.within_auc(probabilities[among], is_positive[among], site[among])
+                auc := discrimination.within_auc(
+                    probabilities[among], is_positive[among], site[among]
+                )
             )
         },
         robustness=robustness.summarise(
@@ -153,8 +158,8 @@ def cross_validate(
             Candidate(
                 name=name,
                 times_chosen=times_chosen[name],
-                auc=statistics.auc(found, is_positive),
-                same_site_auc=statistics.within_auc(found, is_positive, site),
+                auc=discrimination.auc(found, is_positive),
+                same_site_auc=discrimination.within_auc(found, is_positive, site),
                 log_loss=statistics.log_loss(found, is_positive, site, assumed),
             )
             for name, found in by_candidate.items()

@@ -11,9 +11,8 @@ from scipy.stats import binomtest
 from sklearn.metrics import roc_curve
 
 from gazescreen.common.files import replacing
+from gazescreen.screening.discrimination import auc, in_mixed_strata
 from gazescreen.training.evaluation import Outcome
-from gazescreen.training.slides import in_mixed_strata
-from gazescreen.training.statistics import auc
 
 _CALIBRATION_BINS = 5
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import combinations
 from pathlib import Path
 
-from gazescreen.cohorts.predictions import csv_text
+from gazescreen.common.csv_text import csv_text
 from gazescreen.common.files import write_text
 from gazescreen.screening.evidence import Auc, Confound, Evaluation, LogLoss, Robustness
 from gazescreen.training.evaluation import Outcome

@@ -9,6 +9,7 @@ import numpy as np
 from gazescreen.cohorts.cohort import Cohort
 from gazescreen.common.arrays import Bools, Floats, Ints
 from gazescreen.gaze.scanpath import Scanpath
+from gazescreen.screening.discrimination import in_mixed_strata, stratified_folds
 from gazescreen.screening.encoders import Sequences
 
 
@@ -65,18 +66,6 @@ class EncodedCohort:
         return digest.hexdigest()
 
 
-def in_mixed_strata(is_positive: Bools, stratum: Ints) -> Bools:
-    return np.isin(stratum, np.intersect1d(stratum[is_positive], stratum[~is_positive]))
-
-
-def stratified_folds(
-    is_positive: Bools, site: Ints, folds: int, random: np.random.Generator
-) -> Ints:
-    """Deal subjects to folds like cards, so that each group, and each site within it, is spread."""
-    order = np.lexsort((random.permutation(len(site)), site, is_positive))
-    return np.argsort(order) % folds
-
-
 def inner_splits(
     data: EncodedCohort, subjects: Ints, folds: int, seed: int
 ) -> list[tuple[Ints, Ints]]:
@@ -88,7 +77,13 @@ def inner_splits(
 
 def outer_splits(data: EncodedCohort, folds: int | None, seed: int) -> list[tuple[Ints, Ints]]:
     """Training and held-out subjects; one is held out at a time unless `folds` is given."""
-    subjects = fold = data.everyone
+    fold = data.everyone
     if folds is not None:
         fold = stratified_folds(data.is_positive, data.site, folds, np.random.default_rng(seed))
-    return [(subjects[fold != index], subjects[fold == index]) for index in np.unique(fold)]
+    return splits_by(fold)
+
+
+def splits_by(fold: Ints) -> list[tuple[Ints, Ints]]:
+    return [
+        (np.flatnonzero(fold != each), np.flatnonzero(fold == each)) for each in np.unique(fold)
+    ]

@@ -1,86 +1,15 @@
 """Measures of how well probabilities separate two groups."""
 
 import numpy as np
-from scipy import optimize, stats
+from scipy import stats
 
 from gazescreen.common.arrays import Bools, Floats, Ints
-from gazescreen.screening.evidence import Auc, Confound, LogLoss, RankSum, VerdictRecord
+from gazescreen.screening.discrimination import in_mixed_strata
+from gazescreen.screening.evidence import LogLoss, RankSum, VerdictRecord
 from gazescreen.screening.likelihood import to_log_odds
 from gazescreen.session.contents import Verdict
-from gazescreen.training.slides import in_mixed_strata
 
-Z_95 = 1.959964
 BOOTSTRAP_DRAWS = 5000
-
-
-def _wins(scores: Floats, is_positive: Bools, stratum: Ints) -> tuple[Floats, Floats]:
-    """For each positive: the negatives of its stratum that it outscores, and how many there are."""
-    wins, pairs = [], []
-    for score, own in zip(scores[is_positive], stratum[is_positive], strict=True):
-        rivals = scores[~is_positive & (stratum == own)]
-        wins.append((score > rivals).sum() + (score == rivals).sum() / 2)
-        pairs.append(len(rivals))
-    return np.array(wins, float), np.array(pairs, float)
-
-
-def auc(scores: Floats, is_positive: Bools, stratum: Ints | None = None) -> Auc:
-    """With strata, only subjects of one stratum are compared."""
-    wins, pairs = _wins(
-        scores, is_positive, np.zeros(len(scores), int) if stratum is None else stratum
-    )
-    value = wins.sum() / pairs.sum()
-    positives, negatives = int(is_positive.sum()), int((~is_positive).sum())
-    return Auc(
-        value=value,
-        wald_interval=modified_wald_interval(value, positives + negatives),
-        score_interval=score_interval(value, positives, negatives),
-        positives=positives,
-        negatives=negatives,
-    )
-
-
-def modified_wald_interval(value: float, subjects: int) -> tuple[float, float]:
-    """Kottas, Kuss and Zapf (2014), with the continuity correction, as in the paper."""
-    reach = Z_95 * np.sqrt(value * (1 - value) / (0.75 * subjects - 1)) + 1 / (2 * subjects)
-    return max(0, value - reach), min(1, value + reach)
-
-
-def score_interval(value: float, positives: int, negatives: int) -> tuple[float, float]:
-    """Every AUC under whose Hanley–McNeil variance this one is plausible (Newcombe 2006)."""
-
-    def excess(true: float) -> float:
-        shape = (1 - true) / (2 - true) + true / (1 + true)
-        variance = true * (1 - true) * (1 + ((positives + negatives) / 2 - 1) * shape)
-        return (true - value) ** 2 - Z_95**2 * variance / (positives * negatives)
-
-    inside = min(max(value, 1e-9), 1 - 1e-9)
-    return (
-        optimize.brentq(excess, 0, inside) if value > 0 else 0,
-        optimize.brentq(excess, inside, 1) if value < 1 else 1,
-    )
-
-
-def within_auc(scores: Floats, is_positive: Bools, stratum: Ints) -> Auc | None:
-    mixed = in_mixed_strata(is_positive, stratum)
-    return auc(scores[mixed], is_positive[mixed], stratum[mixed]) if mixed.any() else None
-
-
-def confound(scores: Floats, is_positive: Bools, stratum: Ints) -> Confound | None:
-    """None if everyone was recorded alike."""
-    if len(np.unique(stratum)) < 2:
-        return None
-    positive_share = np.bincount(stratum, is_positive) / np.bincount(stratum).clip(1)
-    wins, pairs = _wins(scores, is_positive, stratum)
-    wins, pairs = wins[pairs > 0], pairs[pairs > 0]
-    dropping_one = None
-    if len(pairs) > 1:
-        without = (wins.sum() - wins) / (pairs.sum() - pairs)
-        dropping_one = without.min(), without.max()
-    return Confound(
-        alone=auc(positive_share[stratum], is_positive),
-        within=within_auc(scores, is_positive, stratum),
-        within_dropping_one=dropping_one,
-    )
 
 
 def log_loss(

@@ -37,6 +37,18 @@ def run_demo(speed: float) -> None:
         _run(lambda window: window.run_session(job))
 
 
+def run_study_demo() -> None:
+    from gazescreen.study.demonstration import make_demo_study
+
+    def begin(window: MainWindow) -> None:
+        window.use_workspace(workspace)
+        window.go_to("Study")
+
+    with tempfile.TemporaryDirectory(prefix="gazescreen-demo-") as folder:
+        workspace = make_demo_study(Path(folder))
+        _run(begin)
+
+
 def make_application() -> QApplication:
     if (application := start_qt()) is None:
         raise InputError(

@@ -37,7 +37,7 @@ class Background:
         self.pending = 0
         self._window = window
         self._worker = ThreadPoolExecutor(1, "background")
-        self._closed = False
+        self.closed = False
 
     def run(
         self,
@@ -49,7 +49,7 @@ class Background:
 
         def finish() -> None:
             self.pending -= 1
-            if self._closed:
+            if self.closed:
                 return
             try:
                 outcome = future.result()
@@ -61,12 +61,12 @@ class Background:
                 else:
                     tell(self._window, "That could not be done", report_failure(error))
 
-        if not self._closed:
+        if not self.closed:
             self.pending += 1
             future = self._worker.submit(work)
             future.add_done_callback(lambda _: self.gui.call(finish))
 
     def close(self) -> None:
         """Waits, since a job may be saving something."""
-        self._closed = True
+        self.closed = True
         self._worker.shutdown()

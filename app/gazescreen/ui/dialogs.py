@@ -127,6 +127,10 @@ def ask_file(parent: QWidget, title: str, kinds: str = "") -> Path | None:
     return Path(name) if name else None
 
 
+def ask_files(parent: QWidget, title: str, kinds: str = "") -> list[Path]:
+    return [Path(each) for each in QFileDialog.getOpenFileNames(parent, title, "", kinds)[0]]
+
+
 def ask_folder(parent: QWidget, title: str) -> Path | None:
     name = QFileDialog.getExistingDirectory(parent, title)
     return Path(name) if name else None

@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING, TypeVar, get_args
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QScreen
-from PySide6.QtWidgets import QFrame, QStackedWidget, QStyle, QWidget
+from PySide6.QtWidgets import QFrame, QLineEdit, QSizePolicy, QStackedWidget, QStyle, QWidget
 
 from gazescreen.common.errors import InputError
 from gazescreen.common.log import report_failure
 from gazescreen.ui.background import Background
-from gazescreen.ui.dialogs import confirm, tell
+from gazescreen.ui.dialogs import Dialog, confirm, tell
 from gazescreen.ui.monitors import find_screen
 from gazescreen.ui.shell import Tab, TabPage
-from gazescreen.ui.widgets import STRETCH, Banner, Button, Label, column, fill, row, shortcut
+from gazescreen.ui.widgets import Banner, Button, Label, column, fill, form, row, shortcut
+from gazescreen.workspace.audit import name_operator, operator_name
 from gazescreen.workspace.folder import Workspace
 
 if TYPE_CHECKING:
@@ -35,10 +36,10 @@ class MainWindow(QWidget):
         super().__init__()
         self.setWindowTitle("gazescreen")
         self.setAcceptDrops(True)
-        self.background = Background(self)
+        self.background, self.long_jobs = Background(self), Background(self)
         self.session: SessionPage | None = None
         self._workspace: Workspace | None = None
-        self._is_reporting = False
+        self._is_reporting = self._has_asked_operator = False
         self._tab = TABS[0]
         self._close_after_session = False
         self._tabs = {name: Button(name, partial(self.go_to, name), "tab") for name in TABS}
@@ -46,9 +47,24 @@ class MainWindow(QWidget):
             button.setCheckable(True)
             button.setToolTip(f"Ctrl+{number}")
             shortcut(button, f"Ctrl+{number}", partial(self.go_to, name))
+        self._place = Label(role="place", wrap=False)
+        self._place.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self._place.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self._operator = Button("", self._ask_operator, "tab")
+        self._operator.hide()
         self._bar = QFrame()
         self._bar.setProperty("role", "bar")
-        fill(self._bar, row(Label(" gazescreen   ", wrap=False), *self._tabs.values(), STRETCH), 6)
+        fill(
+            self._bar,
+            row(
+                Label(" gazescreen   ", wrap=False),
+                *self._tabs.values(),
+                self._place,
+                self._operator,
+                grow=self._place,
+            ),
+            6,
+        )
         self.notice, self.stack = Banner(), QStackedWidget()
         self.notice.setStyleSheet("background: #d3e7ea; border-radius: 0; padding: 6px 18px")
         layout = column(self._bar, self.stack, self.notice, grow=self.stack)
@@ -63,9 +79,47 @@ class MainWindow(QWidget):
             self._workspace = open_workspace()
         return self._workspace
 
+    @property
+    def is_recording(self) -> bool:
+        return self.session is not None
+
     def use_workspace(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self.start()
+
+    def show_workspace(self) -> None:
+        def show(found: tuple[str, Path, bool]) -> None:
+            site, folder, is_shared = found
+            self.setWindowTitle(f"gazescreen: {site} ({folder})")
+            self._place.setText(f"{site}  ·  {folder}  ")
+            self._operator.setText(f"Operator: {operator_name() or 'not named'}".replace("&", "&&"))
+            self._operator.setVisible(is_shared)
+            if is_shared and not (operator_name() or self._has_asked_operator):
+                self._ask_operator()
+
+        self.background.run(
+            lambda: (
+                self.workspace.site,
+                self.workspace.folder,
+                self.workspace.policy.shared_account,
+            ),
+            show,
+            lambda _: self._place.setText("No workspace is open  "),
+        )
+
+    def _ask_operator(self) -> None:
+        self._has_asked_operator, name = True, QLineEdit(operator_name())
+
+        def accept() -> None:
+            if not name.text().strip():
+                raise InputError("Give your name or initials.")
+            name_operator(name.text())
+            self.show_workspace()
+
+        text = Label("This account is shared. The audit trail gives this name for all that you do.")
+        Dialog(self, "Who are you?", text, form(("&Name", name)), verb="OK", on_accept=accept)
+        name.selectAll()
+        name.setFocus()
 
     def start(self) -> None:
         self.go_to("Patients")
@@ -105,6 +159,12 @@ class MainWindow(QWidget):
 
         return self._added(WorkspacePage(self))
 
+    @cached_property
+    def _study_page(self) -> TabPage:
+        from gazescreen.ui.study.page import StudyPage
+
+        return self._added(StudyPage(self))
+
     def go_to(self, tab: Tab) -> None:
         self._tab = tab
         pages: dict[Tab, Callable[[], TabPage | ReplayPage]] = {
@@ -112,9 +172,11 @@ class MainWindow(QWidget):
             "Replay": lambda: self.replay_page,
             "Set-up": lambda: self._setup_page,
             "Workspace": lambda: self._workspace_page,
+            "Study": lambda: self._study_page,
         }
         self._show(page := pages[tab]())
         page.refresh()
+        self.show_workspace()
 
     def go_back(self) -> None:
         self.go_to(self._tab)
@@ -206,6 +268,7 @@ class MainWindow(QWidget):
             text = "The session will stop. What has been recorded is kept."
             confirm(self, "Close gazescreen?", text, "Stop and close", partial(self._quit, session))
             return
+        self.long_jobs.close()
         self.background.close()
         for page in self.stack.children():
             if isinstance(page, QWidget):

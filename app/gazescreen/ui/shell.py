@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from gazescreen.ui.session.jobs import Job
 
 
-Tab = Literal["Patients", "Replay", "Set-up", "Workspace"]
+Tab = Literal["Patients", "Replay", "Set-up", "Workspace", "Study"]
 
 
 class TabPage(QWidget):
@@ -24,12 +24,20 @@ class TabPage(QWidget):
 
 class Shell(Protocol):
     background: Background
+    long_jobs: Background
+    """For what may take minutes, while the other pages stay in use."""
+
+    @property
+    def is_recording(self) -> bool: ...
 
     @property
     def workspace(self) -> Workspace:
         """Raises `InputError` if none is open."""
 
     def use_workspace(self, workspace: Workspace) -> None: ...
+
+    def show_workspace(self) -> None:
+        """Name it, its site and the operator afresh."""
 
     def go_to(self, tab: Tab) -> None: ...
 

@@ -46,6 +46,7 @@ QPushButton:focus {{ border: 3px solid #e0a100; padding: 5px 12px; }}
 QPushButton:disabled {{ background: {WASH}; border-color: {LINE}; color: {GREY}; }}
 QFrame[role=bar] {{ background: {INK}; }}
 QFrame[role=bar] QLabel {{ color: white; font-size: 17px; font-weight: 600; }}
+QFrame[role=bar] QLabel[role=place] {{ color: #d5dde4; font-size: 13px; font-weight: 400; }}
 QPushButton[role=tab] {{ background: transparent; border-color: transparent; color: #d5dde4; }}
 QPushButton[role=tab]:checked {{ background: #3a4a59; color: white; }}
 QPushButton[role=tab]:focus {{ border-color: #e0a100; }}

@@ -1,10 +1,10 @@
 """The small parts that every page is built from."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, get_args
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeyEvent, QKeySequence, QShortcut
+from PySide6.QtGui import QKeyEvent, QKeySequence, QShortcut, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
@@ -66,6 +66,10 @@ class Choice(QComboBox):
         self._values: list[Any] = []
         self.offer(options)
 
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        """Scrolling past a choice must not make one."""
+        event.ignore()
+
     def offer(self, options: Iterable[tuple[str, Any]]) -> None:
         pairs = list(options)
         self.clear()
@@ -87,11 +91,34 @@ def set_role(widget: QWidget, role: str) -> None:
         widget.setStyleSheet("" if widget.styleSheet() else " ")  # makes Qt style it again
 
 
+class _NumberBox(QDoubleSpinBox):
+    def value(self) -> float:
+        """With what is being typed, which a shortcut would otherwise leave behind."""
+        self.interpretText()
+        return super().value()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        if self.hasFocus():
+            super().wheelEvent(event)
+        else:
+            event.ignore()
+
+
+def optional_choice(kind: object, chosen: object = None, blank: str = "Not recorded") -> Choice:
+    """Among the values of a `Literal`, or none."""
+    choice = Choice(
+        [(blank, None), *((each[0].upper() + each[1:], each) for each in get_args(kind))]
+    )
+    choice.choose(chosen)
+    return choice
+
+
 def number_box(
     low: float, high: float, suffix: str = "", *, decimals: int = 0, blank: str = ""
 ) -> QDoubleSpinBox:
     """With `blank`, the lowest value stands for none, and shows as that text."""
-    box = QDoubleSpinBox()
+    box = _NumberBox()
+    box.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
     box.setDecimals(decimals)
     box.setRange(low, high)
     box.setSuffix(suffix)

@@ -1,18 +1,23 @@
 """The one door through which a result is seen. A session outside a workspace has no rules."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 
+from gazescreen.common.errors import InputError
 from gazescreen.gaze.fixations import Segmentation
 from gazescreen.screening.assessment import Assessment, assess
 from gazescreen.screening.inference import load_screening_model
-from gazescreen.session.contents import Result, Session
+from gazescreen.session.contents import Header, Result, Session
 from gazescreen.session.file import read_session
 from gazescreen.workspace.folder import Workspace, change_session, patient_key_of
-from gazescreen.workspace.index import PatientRow, VisitRow
-from gazescreen.workspace.patients import Diagnosis, Policy
+from gazescreen.workspace.index import PatientRow, VisitRow, misfiled
+from gazescreen.workspace.models import screening_model, setup_key
+from gazescreen.workspace.patients import Diagnosis, Role
+from gazescreen.workspace.policy import Policy
+from gazescreen.workspace.store import BRIEF_WAIT_S, WorkspaceUnavailable
 
 BLINDED = "This workspace is blinded. The result is shown once the patient's diagnosis is entered."
 
@@ -24,18 +29,33 @@ class Rules:
     policy: Policy
     diagnosis: Diagnosis | None = None
     is_blind: bool = False
+    folder: Path | None = None
+    head: str = field(default="", compare=False)
+    """Where the audit trail ends."""
+    role: Role = "patient"
 
     @classmethod
-    def of(cls, path: Path) -> "Rules":
+    def of(cls, path: Path, header: Header | None = None) -> "Rules":
+        """Given its `header`, a session that lies in another patient's folder is refused."""
         workspace = Workspace.holding(path)
         if workspace is None:
             return cls(Policy())
         patient = workspace.patient(patient_key_of(path))
-        return cls(workspace.policy, patient.diagnosis, patient.blind)
+        if header and (problem := misfiled(header, patient)):
+            raise InputError(f"{problem} Move {path} back to their folder.")
+        head = workspace.head
+        return cls(
+            workspace.policy,
+            patient.diagnosis,
+            patient.blind,
+            workspace.folder,
+            str(head) if head.entries else "",
+            patient.role,
+        )
 
     @property
     def hide_results(self) -> bool:
-        return self.policy.blinded and self.diagnosis is None
+        return self.policy.blinded and self.diagnosis is None and self.role == "patient"
 
     @property
     def guard_gaze(self) -> bool:
@@ -54,7 +74,8 @@ class SeenSession:
     @classmethod
     def of(cls, path: Path, session: Session | None = None) -> "SeenSession":
         """`session` spares reading a file that has just been written."""
-        rules, session = Rules.of(path), session or read_session(path)
+        session = session or read_session(path)
+        rules = Rules.of(path, session.header)
         return cls(path, replace(session, results=[]) if rules.hide_results else session, rules)
 
     @property
@@ -73,7 +94,9 @@ class SeenSession:
         policy = self.rules.policy
         assessment = assess(
             self.session,
-            load_screening_model(model or policy.model),
+            load_screening_model(model)
+            if model and model != policy.model
+            else screening_model(policy, self.rules.folder, setup_key(self.session.header)),
             segmentation=segmentation,
             prevalence=policy.prevalence if prevalence is None else prevalence,
         )
@@ -100,6 +123,7 @@ def _hidden(result: Result) -> Result:
         analysis_version=result.analysis_version,
         model_name=result.model_name,
         model_sha256=result.model_sha256,
+        adjustment=result.adjustment,
         segmentation=result.segmentation,
         usable_slides=result.usable_slides,
         withheld_because=(*result.withheld_because, BLINDED),
@@ -111,7 +135,7 @@ def seen_listing(workspace: Workspace) -> list[PatientRow]:
     policy = workspace.policy
     return [
         row._replace(visits=tuple(each.without_result() for each in row.visits))
-        if Rules(policy, row.diagnosis).hide_results
+        if Rules(policy, row.diagnosis, role=row.role).hide_results
         else row
         for row in workspace.listing()
     ]
@@ -130,7 +154,9 @@ def score_file(
         model=model, segmentation=segmentation, prevalence=prevalence, save=save
     )
     if not save and (workspace := Workspace.holding(path)):
-        workspace.audit("scored", patient_key_of(path), path.stem)
+        # Looking changes nothing, so a read-only or busy workspace can still be scored.
+        with suppress(WorkspaceUnavailable), workspace.changing(BRIEF_WAIT_S) as batch:
+            batch.log("scored", patient_key_of(path), path.stem)
     return assessment
 
 

@@ -22,11 +22,14 @@ class Entry(NamedTuple):
 def visit_rows(patients: Sequence[PatientRow]) -> list[Row[Entry]]:
     rows: list[Row[Entry]] = []
     for patient in patients:
-        diagnosis = patient.diagnosis or ""
+        diagnosis = patient.diagnosis or ("" if patient.role == "patient" else "volunteer")
+        status = "" if patient.status == "enrolled" else patient.status
         for visit in patient.visits:
             result = "Hidden" if visit.is_hidden else in_brief(visit.verdict, visit.bd_probability)
-            state = "damaged" if visit.problem else "" if visit.finished else "unfinished"
-            note = f"{visit.mark} {state}".strip()
+            state = (
+                "damaged or misplaced" if visit.problem else "" if visit.finished else "unfinished"
+            )
+            note = " ".join(filter(None, [visit.mark, state, status]))
             cells = (
                 patient.id,
                 visit.started_text,
@@ -37,5 +40,5 @@ def visit_rows(patients: Sequence[PatientRow]) -> list[Row[Entry]]:
             )
             rows.append((cells, Entry(patient, visit)))
         if not patient.visits:
-            rows.append(((patient.id, "none yet", "", "", diagnosis, ""), Entry(patient, None)))
+            rows.append(((patient.id, "none yet", "", "", diagnosis, status), Entry(patient, None)))
     return rows

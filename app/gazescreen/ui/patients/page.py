@@ -3,37 +3,51 @@
 from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
-from PySide6.QtWidgets import QCheckBox, QLineEdit
-from shiboken6 import isValid
+from PySide6.QtWidgets import QLineEdit, QWidget
 
-from gazescreen.common.errors import InputError
-from gazescreen.session.contents import may_resume
+from gazescreen.common.files import Progress
+from gazescreen.session.contents import ClinicalDetails, may_resume
+from gazescreen.session.file import read_session
+from gazescreen.station.readiness import ScreeningStart
 from gazescreen.station.settings import load_station
-from gazescreen.ui.dialogs import Dialog, confirm
+from gazescreen.ui.dialogs import Dialog, ask_file
+from gazescreen.ui.job_dialog import JobDialog
 from gazescreen.ui.monitors import connected_monitors
 from gazescreen.ui.patients.listing import HEADINGS, Entry, visit_rows
-from gazescreen.ui.patients.record_dialog import DIAGNOSES, RecordDialog
+from gazescreen.ui.patients.record_dialog import (
+    DIAGNOSES,
+    DiagnosisDialog,
+    RecordDialog,
+    Saved,
+    StatusDialog,
+)
+from gazescreen.ui.patients.visit_dialogs import AmendDialog, StartDialog
 from gazescreen.ui.shell import Shell, TabPage
 from gazescreen.ui.table import Row, Table
 from gazescreen.ui.widgets import (
     STRETCH,
     Banner,
     Button,
+    Choice,
     Label,
     card,
     column,
     fill,
+    form,
     row,
     set_role,
     shortcut,
 )
+from gazescreen.workspace.folder import DeletionReason
 from gazescreen.workspace.patients import Patient
 from gazescreen.workspace.results import seen_listing
+from gazescreen.workspace.unfiled import tidy
 
 if TYPE_CHECKING:
     from gazescreen.ui.session.jobs import Job
+    from gazescreen.workspace.patient_table import TablePlan
 
 
 class PatientsPage(TabPage):
@@ -43,7 +57,7 @@ class PatientsPage(TabPage):
         self.search = QLineEdit(
             placeholderText="Search by id, date or result (Ctrl+F)", clearButtonEnabled=True
         )
-        self.table: Table[Entry] = Table(HEADINGS, (150, 150, 210, 270, 100), newest_by=1)
+        self.table: Table[Entry] = Table(HEADINGS, (130, 150, 200, 260, 100), newest_by=1)
         self.search.textChanged.connect(self.table.search)
         self.search.returnPressed.connect(self._to_first_row)
         self.table.chosen_changed.connect(self._show_chosen)
@@ -60,24 +74,28 @@ class PatientsPage(TabPage):
         self._resume = Button("Resume this &visit", self._resume_visit)
         self._report = Button("Open &report", lambda: self._with_visit(shell.open_report))
         self._replay = Button("Re&play", lambda: self._with_visit(shell.open_replay))
-        self._edit = Button("&Edit record or diagnosis…", self._edit_patient)
+        self._amend = Button("&Amend this visit…", self._amend_visit)
+        self._edit = Button("&Edit record…", lambda: self._edit_with(RecordDialog))
+        self._diagnose = Button("&Diagnosis…", lambda: self._edit_with(DiagnosisDialog))
+        self._status = Button("S&tatus…", lambda: self._edit_with(StatusDialog))
         self._delete = Button("Delete patient…", self._ask_to_delete)
-        self._delete_visit = Button("Delete this visit…", self._ask_to_delete_visit)
+        self._delete_visit = Button("Delete visit…", self._ask_to_delete_visit)
         panel = card(
             self._name,
             self._details,
             self._start,
             self._resume,
-            self._report,
-            self._replay,
-            self._edit,
+            row(self._report, self._replay),
+            self._amend,
+            self._diagnose,
+            row(self._edit, self._status),
             STRETCH,
-            self._delete_visit,
-            self._delete,
+            row(self._delete_visit, self._delete),
             width_px=320,
         )
-        self._new = Button("&New patient…", lambda: RecordDialog(self, None, self._add_patient))
-        listing = column(row(self.search, self._new, grow=self.search), self.table)
+        self._new = Button("&New patient…", lambda: RecordDialog(self, shell, None, self._saved))
+        table = Button("&Import a table…", self._import_table)
+        listing = column(row(self.search, table, self._new, grow=self.search), self.table)
         body = row(listing, panel, grow=listing)
         fill(
             self,
@@ -114,9 +132,7 @@ class PatientsPage(TabPage):
             self._shell.say(" ".join(problems))
             self._shell.background.run(lambda: None, lambda _: self._offer_to_resume(recovered))
 
-        self._shell.background.run(
-            lambda: self._shell.workspace.tidy(), tell_of, self._no_workspace
-        )
+        self._shell.background.run(lambda: tidy(self._shell.workspace), tell_of, self._no_workspace)
 
     def _offer_to_resume(self, recovered: list[Path]) -> None:
         names = {path.name for path in recovered}
@@ -160,14 +176,24 @@ class PatientsPage(TabPage):
         entry = self.table.chosen
         visit = entry.visit if entry else None
         self._point_to_next_step()
-        for button in (self._start, self._edit, self._delete):
-            button.setVisible(entry is not None)
-        for button in (self._report, self._replay, self._delete_visit):
+        status = entry.patient.status if entry else ""
+        self._delete.setVisible(entry is not None)
+        self._start.setVisible(status in ("enrolled", "excluded"))
+        for button in (self._edit, self._status, self._diagnose):
+            button.setVisible(status not in ("", "withdrawn and erased"))
+        if entry and entry.patient.role != "patient":
+            self._diagnose.hide()
+        for button in (self._report, self._replay, self._amend, self._delete_visit):
             button.setVisible(visit is not None)
         self._resume.setVisible(entry is not None and _is_resumable(entry))
         self._name.setText(_elided(entry.patient.id) if entry else "No patient chosen")
         if entry is None:
-            self._details.setText("Choose a patient from the list, or add a new one.")
+            self._details.setText(
+                "Choose a patient from the list, or add a new one."
+                if self.table.rows or self.search.text()
+                else "This workspace has no patients yet. Press New patient, or import a table "
+                "with a patient_id column."
+            )
             return
         self._details.setText("")
 
@@ -191,42 +217,52 @@ class PatientsPage(TabPage):
         else:
             self._ask_consent()
 
-    def _add_patient(self, dialog: RecordDialog, entered: Patient) -> None:
+    def _saved(self, patient: Patient) -> None:
         self.search.clear()
-        self._save(
-            dialog,
-            lambda: self._shell.workspace.add_patient(
-                entered.id, entered.details, entered.diagnosis
-            ),
-        )
+        self.refresh(patient.key)
 
-    def _edit_patient(self) -> None:
-        def edit(before: Patient) -> None:
-            def change(dialog: RecordDialog, entered: Patient) -> None:
-                fields = {name: getattr(entered, name) for name in ("id", "details", "diagnosis")}
-                self._save(dialog, lambda: self._shell.workspace.change_patient(before, **fields))
-
-            RecordDialog(self, before, change)
-
+    def _edit_with(self, dialog: Callable[[QWidget, Shell, Patient, Saved], object]) -> None:
         if entry := self.table.chosen:
             self._shell.background.run(
-                lambda: self._shell.workspace.patient(entry.patient.key), edit
+                lambda: self._shell.workspace.patient(entry.patient.key),
+                lambda patient: dialog(self, self._shell, patient, self._saved),
             )
 
-    def _save(self, dialog: RecordDialog, store: Callable[[], Patient]) -> None:
-        def saved(patient: Patient) -> None:
-            self.refresh(patient.key)
-            dialog.accept()
+    def _amend_visit(self) -> None:
+        if path := self._chosen_path():
+            self._shell.background.run(
+                lambda: read_session(path, with_samples=False).header.details,
+                lambda details: AmendDialog(
+                    self,
+                    self._shell,
+                    path,
+                    details,
+                    lambda _: self._shell.say("The visit is amended."),
+                ),
+            )
 
-        self._shell.background.run(store, saved, dialog.refuse)
+    def _import_table(self) -> None:
+        def plan(path: Path) -> "TablePlan":
+            from gazescreen.workspace.patient_table import plan_import
+
+            return plan_import(self._shell.workspace, path)
+
+        def preview(found: "TablePlan") -> None:
+            from gazescreen.ui.patients.import_dialog import preview_import
+
+            preview_import(self, self._shell, found, self.refresh)
+
+        if path := ask_file(self, "Choose a table of patients"):
+            self._shell.background.run(lambda: plan(path), preview)
 
     def _ask_to_delete(self) -> None:
         if entry := self.table.chosen:
             patient = entry.patient
             self._confirm_deletion(
                 f"Delete patient {patient.id}?",
-                f"Their record and all of their visits ({len(patient.visits)}) go for good.",
-                lambda: self._shell.workspace.delete_patient(patient.key),
+                f"Their record and all of their visits ({len(patient.visits)}) go for good. "
+                "If they withdrew from a study, use Status, so that they are still counted.",
+                lambda why: self._shell.workspace.delete_patient(patient.key, why),
             )
 
     def _ask_to_delete_visit(self) -> None:
@@ -235,59 +271,49 @@ class PatientsPage(TabPage):
             self._confirm_deletion(
                 f"Delete patient {entry.patient.id}'s visit of {entry.visit.started_text}?",
                 "Its gaze and results go for good.",
-                lambda: self._shell.workspace.delete_session(path),
+                lambda why: self._shell.workspace.delete_session(path, why),
             )
 
-    def _confirm_deletion(self, title: str, text: str, delete: Callable[[], None]) -> None:
-        confirm(
+    def _confirm_deletion(
+        self, title: str, text: str, delete: Callable[[DeletionReason], None]
+    ) -> None:
+        why = Choice((each.capitalize(), each) for each in get_args(DeletionReason))
+
+        def prepare() -> Callable[[Progress], None]:
+            reason = why.value
+            return lambda _: delete(reason)
+
+        JobDialog(
             self,
+            self._shell,
             title,
-            f"{text} Earlier back-ups and exports are not touched.",
-            "Delete",
-            lambda: self._shell.background.run(delete, lambda _: self.refresh()),
+            Label(f"{text} Earlier back-ups and exports are not touched."),
+            form(("&Why", why)),
+            verb="Delete",
+            prepare=prepare,
+            done=lambda _: self.refresh(),
+            dangerous=True,
         )
 
     def _ask_consent(self) -> None:
-        if (entry := self.table.chosen) is None:
-            return
-        consent = QCheckBox("The patient has given informed &consent.")
-
-        def start() -> None:
-            if not consent.isChecked():
-                raise InputError("A screening needs the patient's consent.")
-            self._begin(entry.patient.key, None)
-
-        text = Label(
-            "It takes about twelve minutes. Gaze is recorded; no picture of the face is kept."
-        )
-        warning = Banner()
-        Dialog(
-            self,
-            f"Screen patient {entry.patient.id}",
-            text,
-            warning,
-            consent,
-            verb="Begin",
-            on_accept=start,
-        )
-        consent.setFocus()
-        self._shell.background.run(
-            lambda: load_station(self._shell.workspace).practice_warning,
-            lambda text: warning.say(text) if isValid(warning) else None,
-            lambda _: None,
-        )
+        if entry := self.table.chosen:
+            key = entry.patient.key
+            self._shell.background.run(
+                lambda: ScreeningStart.of(self._shell.workspace, key),
+                lambda start: StartDialog(self, start, lambda today: self._begin(key, today, None)),
+            )
 
     def _resume_visit(self) -> None:
         if entry := self.table.chosen:
-            self._begin(entry.patient.key, self._chosen_path())
+            self._begin(entry.patient.key, None, self._chosen_path())
 
-    def _begin(self, key: str, resumed_path: Path | None) -> None:
+    def _begin(self, key: str, today: ClinicalDetails | None, resumed_path: Path | None) -> None:
         monitors = connected_monitors()
 
         def prepare() -> "Job":
             from gazescreen.ui.session.jobs import visit_job
 
-            return visit_job(self._shell.workspace, monitors, key, resumed_path)
+            return visit_job(self._shell.workspace, monitors, key, today, resumed_path)
 
         self._shell.background.run(prepare, self._shell.run_session)
 
@@ -314,7 +340,8 @@ def _described(patient: Patient) -> str:
         ("Medication", details.medication),
         ("Eyes", details.eye_conditions),
         ("Notes", details.notes),
-        ("Diagnosis", DIAGNOSES[patient.diagnosis]),
+        ("Diagnosis", DIAGNOSES[patient.full_diagnosis] if patient.role == "patient" else None),
+        ("Status", patient.status_reason and f"{patient.status}: {patient.status_reason}"),
     ]
     return "\n".join(
         f"{name}: {_elided(' '.join(str(value).split()), 80)}"

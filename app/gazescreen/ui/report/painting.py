@@ -7,7 +7,7 @@ from PySide6.QtGui import QImage, QPainter
 
 from gazescreen.report import blocks
 from gazescreen.ui.drawing.canvas import saved
-from gazescreen.ui.report import chart_blocks, text_blocks
+from gazescreen.ui.report import chart_blocks, study_blocks, text_blocks
 
 COLUMN_GAP = 30
 
@@ -18,6 +18,8 @@ def draw_block(painter: QPainter, block: blocks.Block, x: float, y: float, width
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.translate(x, y)
         height = _PAINTERS[type(block)](painter, block, width)
+    if isinstance(block, blocks.FlowStep) and not block.is_last:
+        return height
     return height + (
         10 if isinstance(block, blocks.Section | blocks.Scanpaths | blocks.Notice) else 18
     )
@@ -38,6 +40,9 @@ def _draw_beside(painter: QPainter, block: blocks.Beside, width: float) -> float
 
 
 _PAINTERS: dict[type, Callable[[QPainter, Any, float], float]] = {
+    blocks.Grid: study_blocks.draw_grid,
+    blocks.Plot: study_blocks.draw_plot,
+    blocks.FlowStep: study_blocks.draw_flow_step,
     blocks.Notice: text_blocks.draw_notice,
     blocks.Headline: text_blocks.draw_headline,
     blocks.Section: text_blocks.draw_section,

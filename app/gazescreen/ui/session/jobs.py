@@ -11,6 +11,7 @@ from gazescreen.acquisition.station_plans import station_plan
 from gazescreen.acquisition.station_visits import run_filed_visit, run_station_check
 from gazescreen.report.blocks import Report
 from gazescreen.report.building import build_report
+from gazescreen.session.contents import ClinicalDetails
 from gazescreen.station.settings import Monitor, load_station
 from gazescreen.trackers.clock import RealClock, VirtualClock
 from gazescreen.trackers.tracker import ScreenPoint
@@ -62,9 +63,11 @@ def visit_job(
     workspace: Workspace,
     monitors: Sequence[Monitor],
     patient_key: str,
+    today: ClinicalDetails | None,
     resumed_path: Path | None = None,
 ) -> Job:
     patient, pointer, station = workspace.patient(patient_key), Pointer(), load_station(workspace)
+    patient = patient.changed(details=today or patient.details)
 
     def script(rig: Rig, plan: Plan) -> Report:
         run_filed_visit(rig, plan, workspace, station.tracker)

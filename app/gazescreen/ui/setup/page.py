@@ -58,10 +58,12 @@ class SetupPage(TabPage):
         step = list(self.steps.values())[self.tabs.currentIndex()]
         step.problem.say("")
 
+        def show(station: Station) -> None:
+            step.seen = station
+            step.show_station(station)
+
         def start_afresh(problem: str) -> None:
-            step.show_station(Station())
+            show(Station())
             step.problem.say(problem)
 
-        self._shell.background.run(
-            lambda: load_station(self._shell.workspace), step.show_station, start_afresh
-        )
+        self._shell.background.run(lambda: load_station(self._shell.workspace), show, start_afresh)

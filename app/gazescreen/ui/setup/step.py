@@ -18,6 +18,7 @@ class SetupStep(QWidget):
     def __init__(self, shell: Shell) -> None:
         super().__init__()
         self.shell, self.problem = shell, Banner("alarm")
+        self.seen = Station()
 
     def show_station(self, station: Station) -> None:
         raise NotImplementedError
@@ -56,7 +57,7 @@ class SetupStep(QWidget):
         self.shell.say("")
         self.problem.say("")
         self.shell.background.run(
-            lambda: change_station(self.shell.workspace, **checked_fields()),
+            lambda: change_station(self.shell.workspace, self.seen, **checked_fields()),
             lambda _: finish(""),
             finish,
         )

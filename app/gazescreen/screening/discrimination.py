@@ -1,0 +1,106 @@
+"""How well scores tell two groups apart, overall and within strata such as sites."""
+
+import numpy as np
+import scipy
+from numpy.typing import ArrayLike
+
+from gazescreen.common.arrays import Bools, Floats, Ints
+from gazescreen.screening.evidence import Auc, Confound
+
+Z_95 = 1.959964
+
+
+def in_mixed_strata(is_positive: Bools, stratum: Ints) -> Bools:
+    """Whether each subject's stratum has both groups."""
+    return np.isin(stratum, np.intersect1d(stratum[is_positive], stratum[~is_positive]))
+
+
+def stratified_folds(
+    is_positive: Bools, site: Ints, folds: int, random: np.random.Generator
+) -> Ints:
+    """Deal subjects to folds like cards, so that each group, and each site within it, is spread."""
+    order = np.lexsort((random.permutation(len(site)), site, is_positive))
+    return np.argsort(order) % folds
+
+
+def outscored(scores: Floats, rivals: Floats) -> Floats:
+    """How many of the rivals each score beats; a tie is a half."""
+    rivals = np.sort(rivals)
+    return (rivals.searchsorted(scores, "left") + rivals.searchsorted(scores, "right")) / 2
+
+
+def _wins(scores: Floats, is_positive: Bools, stratum: Ints) -> tuple[Floats, Floats]:
+    """For each positive: the negatives of its stratum that it outscores, and how many there are."""
+    wins, pairs = np.zeros((2, len(scores)))
+    for each in np.unique(stratum):
+        inside = stratum == each
+        rivals = scores[inside & ~is_positive]
+        wins[inside], pairs[inside] = outscored(scores[inside], rivals), len(rivals)
+    return wins[is_positive], pairs[is_positive]
+
+
+def auc(scores: Floats, is_positive: Bools, stratum: Ints | None = None) -> Auc:
+    """With strata, only subjects of one stratum are compared."""
+    stratum = np.zeros(len(scores), int) if stratum is None else stratum
+    wins, pairs = _wins(scores, is_positive, stratum)
+    value = wins.sum() / pairs.sum()
+    positives, negatives = int(is_positive.sum()), int((~is_positive).sum())
+    return Auc(
+        value=value,
+        wald_interval=modified_wald_interval(value, positives + negatives),
+        score_interval=score_interval(
+            value, np.bincount(stratum, is_positive), np.bincount(stratum, ~is_positive)
+        ),
+        positives=positives,
+        negatives=negatives,
+    )
+
+
+def modified_wald_interval(value: float, subjects: int) -> tuple[float, float]:
+    """Kottas, Kuss and Zapf (2014), with the continuity correction, as in the paper."""
+    reach = Z_95 * np.sqrt(value * (1 - value) / (0.75 * subjects - 1)) + 1 / (2 * subjects)
+    return max(0, value - reach), min(1, value + reach)
+
+
+def auc_variance(value: float, positives: ArrayLike, negatives: ArrayLike) -> float:
+    """Hanley and McNeil's, as Newcombe (2006) modified it. The counts may be each stratum's."""
+    pairs, mean_size = np.multiply(positives, negatives), np.add(positives, negatives) / 2
+    shape = (1 - value) / (2 - value) + value / (1 + value)
+    spread = np.sum(pairs * (1 + (mean_size - 1) * shape))
+    return float(value * (1 - value) * spread / np.sum(pairs) ** 2)
+
+
+def score_interval(value: float, positives: ArrayLike, negatives: ArrayLike) -> tuple[float, float]:
+    """Every AUC under whose variance this one is plausible, at 95%."""
+
+    def excess(true: float) -> float:
+        return (true - value) ** 2 - Z_95**2 * auc_variance(true, positives, negatives)
+
+    inside = min(max(value, 1e-9), 1 - 1e-9)
+    return (
+        scipy.optimize.brentq(excess, 0, inside) if value > 0 else 0,
+        scipy.optimize.brentq(excess, inside, 1) if value < 1 else 1,
+    )
+
+
+def within_auc(scores: Floats, is_positive: Bools, stratum: Ints) -> Auc | None:
+    mixed = in_mixed_strata(is_positive, stratum)
+    return auc(scores[mixed], is_positive[mixed], stratum[mixed]) if mixed.any() else None
+
+
+def confound(scores: Floats, is_positive: Bools, stratum: Ints) -> Confound | None:
+    """None if everyone was recorded alike."""
+    if len(np.unique(stratum)) < 2:
+        return None
+    positive_share = np.bincount(stratum, is_positive) / np.bincount(stratum).clip(1)
+    wins, pairs = _wins(scores, is_positive, stratum)
+    wins, pairs = wins[pairs > 0], pairs[pairs > 0]
+    dropping_one = None
+    if len(pairs) > 1:
+        without = (wins.sum() - wins) / (pairs.sum() - pairs)
+        dropping_one = without.min(), without.max()
+    return Confound(
+        alone=auc(positive_share[stratum], is_positive),
+        within=within_auc(scores, is_positive, stratum),
+        within_dropping_one=dropping_one,
+    )

@@ -1,0 +1,1 @@
+"""The Study page, and the same as a PDF."""

@@ -1,0 +1,148 @@
+"""A site's sealed package, and the pooled workspace that takes it in."""
+
+import hashlib
+import io
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from gazescreen.common.errors import InputError
+from gazescreen.common.files import MEGABYTE, Progress
+from gazescreen.common.sealing import seal, unseal
+from gazescreen.workspace.commits import Batch
+from gazescreen.workspace.fixations import PatientFixations, own_fixations
+from gazescreen.workspace.folder import Workspace
+from gazescreen.workspace.participants import Participant, Site
+from gazescreen.workspace.summarising import as_seen, basis_of, own_site
+
+PACKAGE_SUFFIX = ".gazepackage"
+SITES_FOLDER = "sites"
+MAX_PACKAGE_BYTES = 500 * MEGABYTE
+_SITE_FILE, _FIXATIONS_FILE = "site.json", "fixations.jsonl"
+
+
+def pack(
+    workspace: Workspace, path: Path, passphrase: str, progress: Progress = lambda _: None
+) -> str:
+    """Write this site's own participants, and say what was written."""
+    with workspace.changing():
+        pass  # refuses now what could not be audited later
+    site = own_site(workspace, lambda share: progress(share / 2))
+    if not workspace.policy.site:
+        raise InputError("This workspace has no site's name. Give it one on the Workspace page.")
+    fixations = [
+        each.changed(equipment=_code("equipment", site, each.equipment))
+        for each in own_fixations(workspace, lambda share: progress(0.5 + share / 2))
+    ]
+    site = site.changed(
+        amendments=[each.changed(reason="") for each in site.amendments],
+        participants=[_without_names(each, site) for each in site.participants],
+    )
+    seal(
+        path,
+        [
+            (_SITE_FILE, [site.model_dump_json().encode()]),
+            (_FIXATIONS_FILE, (each.model_dump_json().encode() + b"\n" for each in fixations)),
+        ],
+        passphrase,
+        f"A gazescreen package of {site.made:%Y-%m-%d}. Its audit trail ends at {site.audit_head}.",
+        then=lambda: workspace.audit("packed", subject=f"{len(site.participants)} participants"),
+    )
+    return (
+        f"Wrote {path}, with {len(site.participants)} participants of {site.name}. "
+        f"Its audit trail ends at {site.audit_head}."
+    )
+
+
+def _code(kind: str, site: Site, name: str) -> str:
+    """People name computers and accounts after themselves."""
+    return name and f"{kind} {hashlib.sha256(f'{site.id} {name}'.encode()).hexdigest()[:4]}"
+
+
+def _without_names(participant: Participant, site: Site) -> Participant:
+    visits = [
+        each.changed(
+            station=_code("station", site, each.station),
+            operator=_code("operator", site, each.operator),
+            scores={name: score for name, score in each.scores.items() if name == site.basis},
+        )
+        for each in participant.visits
+    ]
+    return participant.changed(visits=visits)
+
+
+def merge(workspace: Workspace, paths: Sequence[Path], passphrase: str) -> list[str]:
+    """A site's latest package replaces all that it sent before. Says what became of each."""
+    packages = sorted((_opened(path, passphrase) for path in paths), key=lambda each: each[0].made)
+    lines = []
+    with workspace.changing() as batch:
+        held = {each.id: each for each in _read_sites(workspace)}
+        for site, fixations, path in packages:
+            _require_same_study(workspace, site, path)
+            if site.id in held and site.made <= held[site.id].made:
+                lines.append(f"{path.name}: {site.name}'s data is already here, as new or newer.")
+                continue
+            held[site.id] = site
+            stage_site(batch, site, fixations)
+            lines.append(
+                f"{path.name}: merged {len(site.participants)} participants of {site.name}."
+            )
+    return lines
+
+
+def stage_site(batch: Batch, site: Site, fixations: bytes) -> None:
+    batch.put(f"{SITES_FOLDER}/{site.id}.json", site.model_dump_json().encode())
+    batch.put(f"{SITES_FOLDER}/{site.id}.jsonl", fixations)
+    batch.log("merged", subject=f"{site.name}, whose trail ended at {site.audit_head}")
+
+
+def _opened(path: Path, passphrase: str) -> tuple[Site, bytes, Path]:
+    with unseal(path, passphrase, io.BytesIO(), MAX_PACKAGE_BYTES) as archive:
+        if not {_SITE_FILE, _FIXATIONS_FILE} <= set(archive.namelist()):
+            raise InputError(f"{path} is not a site's package. A back-up is restored, not merged.")
+        if sum(each.file_size for each in archive.infolist()) > MAX_PACKAGE_BYTES:
+            raise InputError(f"{path} holds more than the limit of {MAX_PACKAGE_BYTES:,} bytes.")
+        fixations = archive.read(_FIXATIONS_FILE)
+        for line in fixations.splitlines():
+            PatientFixations.parse(line, path)
+        return Site.parse(archive.read(_SITE_FILE), path), fixations, path
+
+
+def _require_same_study(workspace: Workspace, site: Site, path: Path) -> None:
+    policy = workspace.policy
+    if site.id == policy.id:
+        raise InputError(
+            f"{path} is this workspace's own package, and its patients are here already."
+        )
+    if site.study_id != (policy.study.id if policy.study else ""):
+        raise InputError(
+            f"{path} is of another study, so nothing was merged. The site and the centre must both "
+            "have joined from the same study file."
+        )
+    if site.basis != basis_of(policy, workspace.folder):
+        raise InputError(
+            f"{path} was scored with another model or version, so nothing was merged. Send "
+            f"{site.name} the current study file, and ask for a new package."
+        )
+
+
+def _read_sites(workspace: Workspace) -> list[Site]:
+    paths = sorted((workspace.folder / SITES_FOLDER).glob("*.json"))
+    return [Site.parse(path.read_bytes(), path) for path in paths]
+
+
+def merged_sites(workspace: Workspace) -> list[Site]:
+    """Under this workspace's blinding, as well as their own."""
+    policy = workspace.policy
+    return [
+        site.model_copy(
+            update={"participants": tuple(as_seen(each, policy) for each in site.participants)}
+        )
+        for site in _read_sites(workspace)
+    ]
+
+
+def merged_fixations(workspace: Workspace) -> Iterator[tuple[Site, PatientFixations]]:
+    for site in _read_sites(workspace):
+        path = workspace.folder / SITES_FOLDER / f"{site.id}.jsonl"
+        with path.open("rb") as file:
+            yield from ((site, PatientFixations.parse(line, path)) for line in file)

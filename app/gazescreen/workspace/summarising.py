@@ -1,0 +1,263 @@
+"""Scoring every visit for a study, once, and keeping the scores with the patients."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from statistics import fmean
+from typing import TypeVar
+
+from gazescreen.common.errors import InputError
+from gazescreen.common.files import Progress
+from gazescreen.common.processes import process_pool
+from gazescreen.gaze.scanpath import Scanpath
+from gazescreen.screening.assessment import ANALYSIS_VERSION
+from gazescreen.screening.estimate import estimate, pooled_score
+from gazescreen.screening.gates import Ruling, apply_gates, tolerance_of
+from gazescreen.screening.inference import Model
+from gazescreen.screening.likelihood import to_log_odds
+from gazescreen.screening.measures import SHOWN, measure
+from gazescreen.session.contents import Session
+from gazescreen.session.file import read_session
+from gazescreen.session.slide_gaze import SessionGaze
+from gazescreen.workspace.audit import audit_lines
+from gazescreen.workspace.erasures import WHOLE_PATIENT
+from gazescreen.workspace.folder import Workspace, name_of
+from gazescreen.workspace.index import PATIENTS_FOLDER, PatientRow
+from gazescreen.workspace.models import base_model, screening_model, setup_key
+from gazescreen.workspace.participants import Participant, Site
+from gazescreen.workspace.policy import Policy, new_id
+from gazescreen.workspace.results import Rules
+from gazescreen.workspace.store import WorkspaceUnavailable
+from gazescreen.workspace.summary import (
+    SUMMARIES_FILE,
+    Outcome,
+    Score,
+    Summaries,
+    VisitSummary,
+    read_summaries,
+)
+
+MIN_JOBS_FOR_PROCESSES = 24
+PATIENTS_SAVED_AT_ONCE = 250
+_NO_MEDICATION = {"none", "no", "nil", "nothing", "-", "0"}
+_Job = TypeVar("_Job")
+_Done = TypeVar("_Done")
+
+
+def basis_of(policy: Policy, workspace_folder: Path) -> str:
+    """Scores can be compared only if this is the same. A study keeps the version that it locked."""
+    model_sha256, own = base_model(policy, workspace_folder).card.sha256, policy.calibration
+    line = own.line if own and own.model_sha256 == model_sha256 else ""
+    version = policy.study.analysis_version if policy.study else ANALYSIS_VERSION
+    return hashlib.sha256(f"{model_sha256} {line} {version}".encode()).hexdigest()[:12]
+
+
+def can_score(policy: Policy) -> bool:
+    """After an update that scores differently, a locked study waits for an amendment."""
+    return policy.study is None or policy.study.analysis_version == ANALYSIS_VERSION
+
+
+def on_all_cores(
+    work: Callable[[_Job], _Done], jobs: Sequence[_Job], progress: Progress
+) -> Iterator[_Done]:
+    """In order. A few jobs are done here, since starting processes takes longer than they do."""
+    pool = process_pool() if len(jobs) >= MIN_JOBS_FOR_PROCESSES else None
+    try:
+        for count, done in enumerate(
+            pool.map(work, jobs, chunksize=4) if pool else map(work, jobs), 1
+        ):
+            yield done
+            progress(count / len(jobs))
+    finally:
+        if pool:
+            pool.shutdown(cancel_futures=True)
+
+
+def own_site(workspace: Workspace, progress: Progress = lambda _: None) -> Site:
+    """This workspace's own participants, scored as need be, and without what blinding hides."""
+    rows, policy = workspace.refresh(), workspace.policy
+    basis, model_sha256 = (
+        basis_of(policy, workspace.folder),
+        base_model(policy, workspace.folder).card.sha256,
+    )
+    offsets = {
+        setup: each.score
+        for setup, each in policy.station_offsets.items()
+        if each.model_sha256 == model_sha256
+    }
+    summaries, stale = {}, []
+    for row in rows:
+        if row.problem:
+            raise InputError(
+                f"A patient's record is damaged, so no one can be counted. {row.problem}"
+            )
+        summaries[row.key] = kept = _kept(workspace.patient_folder(row.key), row)
+        wanted = {each.sha256 for each in row.visits if not each.problem}
+        if wanted != {each.sha256 for each in kept} or (
+            can_score(policy) and not all(_is_scored(each, basis, offsets) for each in kept)
+        ):
+            stale.append((row, kept))
+
+    work = partial(_summarise_patient, workspace.folder, policy, basis, offsets)
+    unsaved = []
+    for (row, _), visits in zip(stale, on_all_cores(work, stale, progress), strict=True):
+        summaries[row.key] = visits
+        unsaved.append(row)
+        if len(unsaved) == PATIENTS_SAVED_AT_ONCE or row is stale[-1][0]:
+            _save(workspace, unsaved, summaries)
+            unsaved = []
+
+    participants = []
+    for row in rows:
+        visits = summaries[row.key]
+        participant = Participant.of(
+            workspace.patient(row.key), visits, len(row.visits) - len(visits)
+        )
+        participants.append(as_seen(participant, policy))
+    return Site(
+        id=policy.id or new_id(),
+        name=workspace.site[:64],
+        audit_head=str(workspace.head),
+        study_id=policy.study.id if policy.study else "",
+        basis=basis,
+        amendments=policy.study.amendments if policy.study else (),
+        deleted=_deleted_patients(workspace),
+        participants=tuple(participants),
+    )
+
+
+def as_seen(participant: Participant, policy: Policy) -> Participant:
+    rules = Rules(policy, participant.diagnosis, role=participant.role)
+    return participant.without_outcomes() if rules.hide_results else participant
+
+
+def _deleted_patients(workspace: Workspace) -> int:
+    # Parsing every entry would take longer than all of a study's figures.
+    marks = (b'"subject":""', f'"subject":"{WHOLE_PATIENT}:'.encode())
+    return sum(
+        b'"action":"deleted"' in line and any(mark in line for mark in marks)
+        for _, line in audit_lines(workspace.folder)
+    )
+
+
+def _kept(folder: Path, row: PatientRow) -> tuple[VisitSummary, ...]:
+    try:
+        return read_summaries(folder).visits if row.visits else ()
+    except InputError:
+        return ()  # they can be made again, and `verify` names the damage until then
+
+
+def _is_scored(visit: VisitSummary, basis: str, offsets: dict[str, float]) -> bool:
+    return basis in visit.scores and visit.scores[basis].offset == offsets.get(visit.setup, 0)
+
+
+def _save(
+    workspace: Workspace, rows: list[PatientRow], summaries: dict[str, tuple[VisitSummary, ...]]
+) -> None:
+    with suppress(WorkspaceUnavailable), workspace.changing(by_hand=False) as batch:
+        # Someone who was deleted or changed meanwhile must not be written back.
+        stamps = {row.key: row.stamp for row in workspace.refresh([row.key for row in rows])}
+        for row in rows:
+            if stamps.get(row.key) == row.stamp:
+                name = name_of(workspace.patient_folder(row.key) / SUMMARIES_FILE)
+                batch.put(name, Summaries(visits=summaries[row.key]))
+                batch.log("scored", row.key, "for the study")
+
+
+def _summarise_patient(
+    folder: Path,
+    policy: Policy,
+    basis: str,
+    offsets: dict[str, float],
+    job: tuple[PatientRow, tuple[VisitSummary, ...]],
+) -> tuple[VisitSummary, ...]:
+    row, kept = job
+    earlier, visits = {each.id: each for each in kept}, []
+    for visit in row.visits:
+        if visit.problem:
+            continue
+        try:
+            session = read_session(folder / PATIENTS_FOLDER / row.key / visit.file_name)
+        except InputError:
+            continue  # it is counted as damaged
+        summary = _described(session).changed(sha256=visit.sha256)
+        # Amending a visit's details leaves its gaze, and so its scores, as they were.
+        if (before := earlier.get(summary.id)) and before.end_s == summary.end_s:
+            measured = ("scores", "believable_share", "noise_deg", "error_deg")
+            summary = summary.changed(**{name: getattr(before, name) for name in measured})
+        if can_score(policy) and not _is_scored(summary, basis, offsets):
+            model, gaze = screening_model(policy, folder, summary.setup), SessionGaze(session)
+            ruling = apply_gates(session, gaze, tolerance_of(model.settings))
+            score = _score(ruling, model, offsets.get(summary.setup, 0))
+            summary = summary.changed(
+                scores={**summary.scores, basis: score}, **_quality(session, gaze)
+            )
+        visits.append(summary)
+    return tuple(visits)
+
+
+def _described(session: Session) -> VisitSummary:
+    header, details = session.header, session.header.details
+    stops = [each.detail or "not given" for each in session.events if each.kind == "stop"]
+    medication = details.medication.strip(" .").casefold()
+    return VisitSummary(
+        id=header.id,
+        end_s=session.end_s,
+        day=header.started.date(),
+        origin=header.origin,
+        is_played_back=header.is_played_back,
+        station=", ".join(filter(None, [header.station, header.tracker.name])),
+        setup=setup_key(header),
+        operator=header.operator,
+        images_sha256=header.stimuli.sha256 if header.stimuli else "",
+        is_finished=session.next_slide is None,
+        stop_reason=stops[-1] if stops and session.next_slide else "",
+        visit_label=details.visit_label,
+        age_years=details.age_years,
+        hamd17=details.hamd17,
+        ymrs=details.ymrs,
+        questionnaire=details.questionnaire,
+        takes_medication=medication not in _NO_MEDICATION if medication else None,
+    )
+
+
+def _score(ruling: Ruling, model: Model, offset: float) -> Score:
+    score = Score(offset=offset, usable_slides=len(ruling.usable), withheld=ruling.cause)
+    if ruling.withheld_because:
+        return score
+    return score.changed(
+        outcome=outcome_of(model, ruling.scanpaths, ruling.remaining_error_deg, ruling.noise_deg)
+    )
+
+
+def outcome_of(
+    model: Model, scanpaths: Sequence[Scanpath], error_deg: float, noise_deg: float
+) -> Outcome:
+    # At even odds, the log-odds are the log likelihood ratio.
+    found = estimate(model, scanpaths, error_deg=error_deg, noise_deg=noise_deg, prevalence=0.5)
+    log_ratio, low, high = to_log_odds([found.probability, *found.interval]).tolist()
+    values = measure(scanpaths)
+    return Outcome(
+        log_ratio=log_ratio,
+        interval=(low, high),
+        verdict=found.verdict,
+        pooled_score=pooled_score(model, scanpaths),
+        measures={name: round(values[name], 3) for name in SHOWN},
+    )
+
+
+def _quality(session: Session, gaze: SessionGaze) -> dict[str, float | None]:
+    slides = gaze.face_slides
+    noise_deg = [each.signal.noise_deg for each in slides if each.signal.noise_deg is not None]
+    errors_deg = [each.mean_error_deg for each in session.validations[-2:]]
+    known_deg = [each for each in errors_deg if each is not None]
+    return {
+        name: round(fmean(values), 3) if values else None
+        for name, values in (
+            ("believable_share", [each.believable_share for each in slides]),
+            ("noise_deg", noise_deg),
+            ("error_deg", known_deg),
+        )
+    }

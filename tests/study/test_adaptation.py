@@ -1,0 +1,107 @@
+import shutil
+
+import numpy as np
+import pytest
+
+from gazescreen import api
+from gazescreen.common.errors import InputError
+from gazescreen.screening.estimate import pooled_score
+from gazescreen.screening.inference import load_model
+from gazescreen.study.adaptation import measure_stations, propose_recalibration, propose_training
+from gazescreen.study.cases import Study
+from gazescreen.study.figures import figures_of
+from gazescreen.training import candidates
+from gazescreen.training.retraining import retrain
+from gazescreen.workspace.folder import Workspace
+from gazescreen.workspace.pooling import merge, pack
+from gazescreen.workspace.study_plan import adopt, go_back
+from gazescreen.workspace.verification import verify
+from support.cohorts import scanpaths
+from support.studies import enrol, fill_site, make_site, session_at
+
+
+def height_of_the_controls():
+    model, heights = load_model("default"), np.arange(0.3, 0.7, 0.02)
+    scores = [pooled_score(model, scanpaths(centre=(0.5, each), count=20)) for each in heights]
+    return float(np.interp(model.settings.controls.mean, scores, heights))
+
+
+def test_volunteers_remove_an_offset_that_no_validation_sees(workspace):
+    """As when the photos are cropped too high: all gaze lies 0.75° lower on the faces."""
+    usual, offset = height_of_the_controls(), 0.08
+    patient = workspace.add_patient("P")
+    true, shifted = (
+        workspace.add_session(patient.key, session_at(0.56 + by, station=station))
+        for by, station in ((0, "sound"), (offset, "shifted"))
+    )
+    before = api.score(shifted)
+    for number, own in enumerate(np.linspace(-0.08, 0.08, 12)):
+        volunteer = workspace.add_patient(f"V{number}", role="healthy volunteer")
+        workspace.add_session(volunteer.key, session_at(usual + own + offset, station="shifted"))
+        if number == 8:
+            assert measure_stations(Study.of(workspace))[0].offset is None
+    (measure,) = measure_stations(Study.of(workspace))
+    workspace.change_policy(workspace.policy, station_offsets={measure.setup: measure.offset})
+    truth, after = api.score(true), api.score(shifted)
+    assert before.bd_probability - truth.bd_probability > 0.07
+    assert after.bd_probability == pytest.approx(truth.bd_probability, abs=0.02)
+    assert np.ptp(after.interval) < np.ptp(truth.interval)
+    assert (truth.adjustment, after.adjustment[:8]) == ("", "offset +")
+    assert figures_of(Study.of(workspace)).enrolled == 1
+
+
+def test_too_few_patients_change_no_model(workspace):
+    with pytest.raises(InputError, match="At least 20 of each"):
+        propose_recalibration(Study.of(fill_site(workspace, 5, 5)))
+
+
+@pytest.fixture(scope="module")
+def sites(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sites")
+    for seed, name in enumerate(("north", "south")):
+        Study.of(make_site(folder / name, 10, 11, seed))
+    return folder
+
+
+@pytest.fixture
+def centre(sites, tmp_path, quick_passphrases):
+    """It is also one of the two sites."""
+    north, south = (
+        Workspace(shutil.copytree(sites / name, tmp_path / name)) for name in ("north", "south")
+    )
+    pack(south, tmp_path / "package", quick_passphrases)
+    merge(north, [tmp_path / "package"], quick_passphrases)
+    return north
+
+
+def test_a_recalibration_is_compared_by_site_adopted_and_undone(centre):
+    path = centre.session_paths()[0]
+    before, result = figures_of(Study.of(centre)), api.score(path)
+    proposal = propose_recalibration(Study.of(centre))
+    assert proposal.comparison.method == "leaving out each of 2 sites in turn"
+    assert proposal.comparison.log_loss_gain.value > 0  # the groups differ more than the paper's
+    adopt(centre, centre.policy, "", calibration=proposal.calibration)
+    assert api.score(path).bd_probability != result.bd_probability
+    enrol(centre, "new", "BD", 0.6)
+    after = figures_of(Study.of(centre))
+    assert (after.accuracy.bd, after.accuracy.mdd) == (1, 0)
+    assert "fitted on 21 of the 22" in " ".join(after.warnings)
+    centre.delete_patient(centre.key_of("new"))
+    go_back(centre, centre.policy, "")
+    assert figures_of(Study.of(centre)).accuracy == before.accuracy
+    assert api.score(path).bd_probability == result.bd_probability
+
+
+def test_a_retrained_model_is_not_validated_by_its_own_patients(centre, tmp_path, monkeypatch):
+    monkeypatch.setattr(candidates, "STEPS", 30)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 1)
+    out = tmp_path / "model"
+    proposal = propose_training(
+        Study.of(centre), out, lambda folds: retrain(centre.folder, folds, out, print)
+    )
+    assert proposal.comparison.new_auc.value > 0.7
+    adopt(centre, centre.policy, "", model=proposal.model_folder)
+    shutil.rmtree(out)
+    found = figures_of(Study.of(centre))
+    assert (found.analysed, found.accuracy.auc) == (21, None)
+    assert verify(centre).faults == []

@@ -1,0 +1,16 @@
+from click.testing import CliRunner
+
+from gazescreen.cli import main
+
+
+def run(*arguments, status=0):
+    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    assert "fault of its own" not in result.output
+    return result
+
+
+def contents(folder):
+    return {
+        each.relative_to(folder): each.read_bytes() for each in folder.rglob("*") if each.is_file()
+    }

@@ -1,0 +1,63 @@
+import io
+import tarfile
+import zipfile
+
+import pyrage
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from gazescreen.common import sealing
+from gazescreen.common.errors import InputError
+from gazescreen.common.sealing import seal, unseal
+
+
+def test_a_sealed_file_opens_with_age_alone(tmp_path):
+    seal(tmp_path / "f", [("a/b.txt", [b"SECRET", b" text"])], "pass phrase é", "A label.")
+    assert b"SECRET" not in (tmp_path / "f").read_bytes()
+    with tarfile.open(tmp_path / "f") as outer:
+        label, key, data = (outer.extractfile(each).read() for each in outer)
+    identity = pyrage.passphrase.decrypt(key, "pass phrase é").decode().strip()
+    plain = pyrage.decrypt(data, [pyrage.x25519.Identity.from_str(identity)])
+    assert label.startswith(b"A label.")
+    assert zipfile.ZipFile(io.BytesIO(plain)).read("a/b.txt") == b"SECRET text"
+    with pytest.raises(InputError, match="not the passphrase"):
+        unseal(tmp_path / "f", "another one", io.BytesIO(), 10**6)
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=150)
+@given(st.floats(0, 1), st.booleans())
+def test_any_damage_is_refused(tmp_path, quick_passphrases, share, cut):
+    path = tmp_path / "f"
+    seal(path, [("a", [bytes(900)])], quick_passphrases, "label")
+    whole = path.read_bytes()
+    place = int(share * (len(whole) - 1))
+    path.write_bytes(
+        whole[:place] + (b"" if cut else bytes([whole[place] ^ 4]) + whole[place + 1 :])
+    )
+    with pytest.raises(InputError):
+        unseal(path, quick_passphrases, io.BytesIO(), 10**6)
+
+
+def test_a_file_that_does_not_read_back_is_not_left(tmp_path, quick_passphrases, monkeypatch):
+    encrypt = pyrage.encrypt_io
+
+    def spoil(reader, file, recipients):
+        encrypt(reader, file, recipients)
+        file.seek(-5, 1)
+        file.write(bytes(5))
+
+    monkeypatch.setattr(sealing.pyrage, "encrypt_io", spoil)
+    with pytest.raises(InputError, match="did not read back"):
+        seal(tmp_path / "f", [("a", [b"x"])], quick_passphrases, "label")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_failure_to_read_is_not_taken_for_the_end(tmp_path, quick_passphrases):
+    def pieces():
+        yield b"x"
+        raise OSError(5, "Input/output error")
+
+    with pytest.raises(InputError, match="Input/output"):
+        seal(tmp_path / "f", [("a", pieces())], quick_passphrases, "label")
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,137 @@
+import csv
+import json
+import os
+import shutil
+
+import pytest
+
+from gazescreen.common.errors import InputError
+from gazescreen.report.building import report_on_file
+from gazescreen.session.contents import ClinicalDetails
+from gazescreen.station.settings import Station, change_station
+from gazescreen.workspace.audit import read_audit
+from gazescreen.workspace.folder import amend_visit
+from gazescreen.workspace.trail import trail_rows
+from gazescreen.workspace.verification import verify
+from support.commands import contents, run
+from support.visits import file_visit
+
+
+@pytest.fixture
+def visit(workspace, sealed_session):
+    patient = workspace.add_patient("P-1", ClinicalDetails(hamd17=24))
+    path = file_visit(workspace, patient, sealed_session)
+    patient = workspace.change_patient(patient, diagnosis="MDD")
+    workspace.change_patient(patient, "=mania at follow-up", diagnosis="BD")
+    workspace.add_patient("P-2")
+    return path
+
+
+def test_a_change_keeps_both_values_who_and_why(workspace, visit, tmp_path, monkeypatch):
+    monkeypatch.setenv("GAZESCREEN_OPERATOR", "AB")
+    amend_visit(visit, ClinicalDetails(hamd17=24), ClinicalDetails(hamd17=21), "a slip")
+    run("workspace", "trail", workspace.folder, "--patient", "p-1", "--out", tmp_path / "t.csv")
+    *rows, head = csv.DictReader((tmp_path / "t.csv").read_text("utf-8-sig").splitlines())
+    changes = [(each["field"], each["old"], each["new"], each["reason"]) for each in rows]
+    assert ("diagnosis", "MDD", "BD", "'=mania at follow-up") in changes
+    assert ("hamd17", "24", "21", "a slip") in changes
+    assert rows[-1]["who"].startswith("AB (")
+    assert ({each["patient"] for each in rows}, head["previous"]) == (
+        {"P-1"},
+        workspace.head.sha256,
+    )
+    trail = (workspace.folder / "audit.jsonl").read_text()
+    assert not any(word in trail for word in ("P-1", "MDD", "mania", "a slip"))
+
+
+def test_a_diagnosis_is_not_changed_without_a_reason(workspace):
+    patient = workspace.add_patient("P", diagnosis="BD")
+    with pytest.raises(InputError, match="reason"):
+        workspace.change_patient(patient, diagnosis="MDD")
+    assert not workspace.change_patient(patient, "wrong row", diagnosis="MDD").blind
+
+
+def test_a_shared_account_needs_a_name(workspace, monkeypatch):
+    workspace.change_policy(workspace.policy, shared_account=True)
+    with pytest.raises(InputError, match="give your name"):
+        workspace.add_patient("P")
+    monkeypatch.setenv("GAZESCREEN_OPERATOR", "AB")
+    workspace.add_patient("P")
+    assert read_audit(workspace.folder)[-1].operator == "AB"
+
+
+def test_a_model_changed_by_hand_is_found_and_then_audited(workspace):
+    path = workspace.folder / "workspace.json"
+    path.write_text(json.dumps({**json.loads(path.read_text()), "model": "lrcn"}))
+    assert "workspace.json" in verify(workspace).faults[0]
+    workspace.add_patient("P")
+    assert (
+        "model: default → lrcn. Reason: workspace.json was edited"
+        in trail_rows(workspace)[-2].in_words
+    )
+
+
+def test_a_stale_page_overwrites_nothing(workspace):
+    seen = workspace.policy
+    workspace.change_policy(seen, blinded=True)
+    with pytest.raises(InputError, match="changed elsewhere"):
+        workspace.change_policy(seen, blinded=False, prevalence=0.2)
+    assert workspace.policy.blinded
+    change_station(workspace, Station(), tracker="simulated")
+    with pytest.raises(InputError, match="changed elsewhere"):
+        change_station(workspace, Station(), tracker="mouse")
+
+
+TAMPERING = {
+    "edited": lambda lines: [*lines[:2], lines[2].replace("imported", "recorded"), *lines[3:]],
+    "first removed": lambda lines: lines[1:],
+    "one removed": lambda lines: lines[:3] + lines[4:],
+    "swapped": lambda lines: [*lines[:2], lines[3], lines[2], *lines[4:]],
+    "repeated": lambda lines: [*lines, lines[-1]],
+    "last edited": lambda lines: [*lines[:-1], lines[-1].replace("created", "changed")],
+    "last removed": lambda lines: lines[:-1],
+    "cut off": lambda lines: [*lines[:-1], lines[-1][:40]],
+    "emptied": lambda lines: [],
+}
+
+
+@pytest.mark.parametrize("how", TAMPERING)
+def test_a_trail_that_was_tampered_with_stays_found(workspace, visit, how):
+    path = workspace.folder / "audit.jsonl"
+    assert "is whole" in run("workspace", "verify", workspace.folder).stdout
+    path.write_text("\n".join(TAMPERING[how](path.read_text().splitlines())))
+    for number in range(2):
+        assert "audit.jsonl" in run("workspace", "verify", workspace.folder, status=1).stdout
+        workspace.add_patient(f"later {number}")
+
+
+def test_removing_the_head_too_does_not_hide_a_cut(workspace, visit):
+    path = workspace.folder / "audit.jsonl"
+    path.write_text("\n".join(path.read_text().splitlines()[:-1]))
+    (workspace.folder / "audit-head.json").unlink()
+    workspace.add_patient("later")
+    assert "the chain is broken" in " ".join(verify(workspace).faults)
+
+
+def test_every_file_is_checked(workspace, visit):
+    change_station(workspace, tracker="simulated")
+    for name, content in contents(workspace.folder).items():
+        if name.parts[0] not in ("patients", "stations"):
+            continue
+        path, middle = workspace.folder / name, len(content) // 2
+        before = path.stat()
+        path.write_bytes(content[:middle] + bytes([content[middle] ^ 1]) + content[middle + 1 :])
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+        assert [each.split()[0].rstrip(":") for each in verify(workspace).faults] == [
+            name.as_posix()
+        ]
+        path.unlink()
+        assert name.as_posix() in " ".join(verify(workspace).faults)
+        path.write_bytes(content)
+    assert verify(workspace).faults == []
+    shutil.copy(visit, visit.with_name("extra.h5"))
+    assert "extra.h5" in verify(workspace).faults[0]
+
+
+def test_a_report_prints_the_head_of_the_chain(workspace, visit):
+    assert str(workspace.head) in str(report_on_file(visit).details)
