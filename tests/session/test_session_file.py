@@ -32,7 +32,7 @@ def test_a_session_is_read_back_whole_and_is_private(sealed_session, tmp_path):
 
 def test_plain_h5py_reads_it_as_documented(sealed_session):
     with h5py.File(sealed_session) as file:
-        assert file.attrs["format_version"] == 1
+        assert file.attrs["format_version"] == 2
         assert json.loads(file["header"][0])["origin"] == "simulated"
         assert file["samples"]["gaze"].shape[1:] == (2, 2)
         assert {"time_s", "device_time_s", "arrival_time_s"} < set(file["samples"].dtype.names)
@@ -94,7 +94,7 @@ def test_a_flipped_byte_never_gives_other_data(sealed_session, tmp_path_factory,
 
 def test_other_and_newer_files_are_refused(session_copy):
     with h5py.File(session_copy, "r+") as file:
-        file.attrs["format_version"] = 2
+        file.attrs["format_version"] = 3
     with pytest.raises(InputError, match="newer release"):
         read_session(session_copy)
     h5py.File(session_copy, "w").close()
@@ -105,8 +105,8 @@ def test_other_and_newer_files_are_refused(session_copy):
 def test_everything_stored_in_format_1_still_opens(tmp_path):
     """The archive was written by release 0.1.0. It is never made again."""
     workspace = restore(
-        Path(__file__).parents[1] / "stored/workspace_format_1.zip", tmp_path / "old"
-    )
+        Path(__file__).parents[1] / "stored/workspace_format_1.zip", tmp_path / "old", str
+    ).workspace
     recovered, problems = tidy(workspace)
     (patient,) = workspace.listing()
     assert (len(recovered), problems, patient.id, patient.diagnosis) == (1, [], "P-1", "BD")

@@ -4,26 +4,31 @@ import numpy as np
 import pytest
 
 from gazescreen import api
+from gazescreen.cohorts.study import read_study
 from gazescreen.common.errors import InputError
-from gazescreen.screening.estimate import pooled_score
+from gazescreen.protocol.slides import load_protocol
+from gazescreen.screening.distortions import Distortion
+from gazescreen.screening.estimate import probability
+from gazescreen.screening.gaze_features import habits
 from gazescreen.screening.inference import load_model
+from gazescreen.screening.reference import load_reference
+from gazescreen.study import adaptation
 from gazescreen.study.adaptation import measure_stations, propose_recalibration, propose_training
 from gazescreen.study.cases import Study
 from gazescreen.study.figures import figures_of
 from gazescreen.training import candidates
 from gazescreen.training.retraining import retrain
 from gazescreen.workspace.folder import Workspace
+from gazescreen.workspace.models import screening_model
+from gazescreen.workspace.policy import Policy
 from gazescreen.workspace.pooling import merge, pack
 from gazescreen.workspace.study_plan import adopt, go_back
 from gazescreen.workspace.verification import verify
-from support.cohorts import scanpaths
 from support.studies import enrol, fill_site, make_site, session_at
 
 
 def height_of_the_controls():
-    model, heights = load_model("default"), np.arange(0.3, 0.7, 0.02)
-    scores = [pooled_score(model, scanpaths(centre=(0.5, each), count=20)) for each in heights]
-    return float(np.interp(model.settings.controls.mean, scores, heights))
+    return 0.5 + load_reference().control_habits[0] / load_protocol().layout.image_height_deg
 
 
 def test_volunteers_remove_an_offset_that_no_validation_sees(workspace):
@@ -41,13 +46,32 @@ def test_volunteers_remove_an_offset_that_no_validation_sees(workspace):
         if number == 8:
             assert measure_stations(Study.of(workspace))[0].offset is None
     (measure,) = measure_stations(Study.of(workspace))
-    workspace.change_policy(workspace.policy, station_offsets={measure.setup: measure.offset})
+    # These made-up volunteers' fixations are not as long as real people's.
+    offsets = {measure.setup: measure.offset.changed(duration_factor=1)}
+    workspace.change_policy(workspace.policy, station_offsets=offsets)
+    assert measure.lower_deg.value == pytest.approx(0.75, abs=0.1)
     truth, after = api.score(true), api.score(shifted)
     assert before.bd_probability - truth.bd_probability > 0.07
     assert after.bd_probability == pytest.approx(truth.bd_probability, abs=0.02)
     assert np.ptp(after.interval) < np.ptp(truth.interval)
     assert (truth.adjustment, after.adjustment[:8]) == ("", "offset +")
     assert figures_of(Study.of(workspace)).enrolled == 1
+
+
+def test_the_papers_controls_measure_an_injected_offset(data_folder):
+    """Volunteers are drawn from the controls, and then patients are scored at that station."""
+    study, model = read_study(data_folder / "study/vsb_data.csv"), load_model("default")
+    inject, random = Distortion((0, 0.75), duration_factor=1.1), np.random.default_rng(0)
+    controls = [habits(inject(each.scanpaths)) for each in study.subjects if each.group == "C"]
+    patients, changes = [each.scanpaths for each in study.compared[::4]], []
+    truth = np.array([probability(model, each) for each in patients])
+    for _ in range(20):
+        offset = adaptation._measured("s", "", random.choice(controls, 20).tolist()).offset
+        corrected = screening_model(Policy(station_offsets={"s": offset}), None, "s")
+        changes.append(np.mean([probability(corrected, inject(each)) for each in patients] - truth))
+    before = np.mean([probability(model, inject(each)) for each in patients] - truth)
+    assert before > 0.09
+    assert abs(np.mean(changes)) < 0.02
 
 
 def test_too_few_patients_change_no_model(workspace):

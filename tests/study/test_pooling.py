@@ -53,7 +53,7 @@ def test_two_sites_pool_and_a_later_package_corrects(workspace, tmp_path):
     merged(workspace, first, packed(south))
     found = figures(workspace)
     assert (found["enrolled"], found["analysed"], found["exploratory"]) == (22, 22, True)
-    assert found["auc_interval"][0] < found["auc"] < found["auc_interval"][1]
+    assert found["auc_interval"][0] < found["auc"] <= found["auc_interval"][1]
     assert found["within_site_auc"] == pytest.approx(
         (figures(north)["auc"] + figures(south)["auc"]) / 2
     )

@@ -33,10 +33,10 @@ def test_a_refused_record_keeps_what_was_typed(user, workspace):
     workspace.add_patient("P-1")
     user.start().add_patient("p-1", age="forty", medication="lithium")
     assert user.reads("whole number")
-    user.dialog.age.setText("40")
+    user.dialog.details.age.setText("40")
     user.click("Save")
     assert user.reads("already a patient")
-    assert user.dialog.medication.text() == "lithium"
+    assert user.dialog.details.medication.text() == "lithium"
 
 
 def test_a_blinded_result_appears_with_the_diagnosis(user, workspace, sealed_session):

@@ -30,12 +30,14 @@ def restored(tmp_path):
 
 def test_a_back_up_is_sealed_and_comes_back_whole(workspace, sealed_session, tmp_path):
     file_visit(
-        workspace, workspace.add_patient("SECRET", ClinicalDetails(notes="SECRET")), sealed_session
+        workspace,
+        workspace.add_patient("PRIVATE", ClinicalDetails(notes="PRIVATE")),
+        sealed_session,
     )
     head = str(workspace.head)
     assert head in back_up(workspace, tmp_path).stdout
     content = (tmp_path / "b").read_bytes()
-    assert (b"SECRET" in content, b"patients/" in content, head.encode() in content) == (
+    assert (b"PRIVATE" in content, b"patients/" in content, head.encode() in content) == (
         False,
         False,
         True,

@@ -9,8 +9,19 @@ from gazescreen.workspace.audit import read_audit
 from gazescreen.workspace.patient_table import parse_date
 from support.commands import contents, run
 
-CLEAN = "patient_id,diagnosis,age_years,sex,mdq,diagnosis_date\n007,BD-II,41,female,positive,2026-03-14\nP2,MDD,,,,\nP3,,,,,\n"
-MESSY = "\ufeffOur clinic\r\n\r\nPatient ID;Diagnosis;Age;Sex;MDQ;Date of diagnosis;Ward\r\n007;bipolar II;41,0;F;+;14.03.2026;4\r\n;;;;;;\r\n P2 ;unipolar;n/a;;;;\r\nP3;;;;;;\r\n"
+CLEAN = """patient_id,diagnosis,age_years,sex,mdq,diagnosis_date
+007,BD-II,41,female,positive,2026-03-14
+P2,MDD,,,,
+P3,,,,,
+"""
+MESSY = """\ufeffOur clinic
+
+Patient ID;Diagnosis;Age;Sex;MDQ;Date of diagnosis;Ward
+007;bipolar II;41,0;F;+;14.03.2026;4
+;;;;;;
+ P2 ;unipolar;n/a;;;;
+P3;;;;;;
+""".replace("\n", "\r\n")
 
 
 def imported(workspace, tmp_path, text, *options, status=0):

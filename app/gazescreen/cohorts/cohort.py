@@ -32,8 +32,6 @@ class Cohort:
     task: str = FACES_TASK
     source: str = ""
     """Where the data came from, for a model's card."""
-    controls: str = ""
-    """The group of healthy people, if there is one."""
 
     @property
     def compared(self) -> list[Subject]:

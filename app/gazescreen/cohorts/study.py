@@ -100,7 +100,7 @@ def read_study(path: Path, assignment: Assignment = "nearest") -> Cohort:
         subjects.append(
             Subject(subject, group, site, tuple(paths), _batch(subject, site), group in _REMITTED)
         )
-    return Cohort(tuple(subjects), positive="BD", negative="D", source=SOURCE, controls="C")
+    return Cohort(tuple(subjects), positive="BD", negative="D", source=SOURCE)
 
 
 def with_remitted(study: Cohort) -> Cohort:

@@ -7,7 +7,7 @@ from pydantic import Field
 from gazescreen.common.records import Record
 from gazescreen.gaze.signal import ORDINARY_LIMITS, SignalLimits
 from gazescreen.screening.evidence import Evaluation, Range
-from gazescreen.screening.likelihood import ScoreDistribution, ScoreSample
+from gazescreen.screening.likelihood import ScoreDistribution
 from gazescreen.session.contents import Verdict
 
 FACES_TASK = "bd-vs-mdd-faces"
@@ -53,8 +53,6 @@ class ModelSettings(Record):
     signal_limits: SignalLimits = ORDINARY_LIMITS
     earned_verdicts: tuple[Verdict, ...] = ()
     """On the face slides, the only ways in which a result may lean."""
-    controls: ScoreSample | None = None
-    """Healthy people on the training data's station, to measure another station against."""
     candidate: str | None = None
     """Which of the default model's candidates was chosen."""
 

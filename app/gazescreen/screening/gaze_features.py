@@ -106,6 +106,15 @@ def to_common_grain(measured: Sequences, noise_ms: Floats = _FIXED_DITHER_MS) ->
     return Sequences(steps, measured.lengths)
 
 
+def habits(scanpaths: Sequence[Scanpath]) -> tuple[float, float]:
+    """What a station could offset: mean height on the face in degrees, and mean log duration."""
+    steps, lengths = measure_dwells(scanpaths)
+    dwells = steps[np.arange(MAX_FIXATIONS) < lengths[:, None]].astype(np.float64)
+    height_deg = dwells[:, FEATURES.index("height")].mean() * TYPICAL_DISTANCE
+    height_deg *= load_protocol().layout.image_height_deg
+    return float(height_deg), float(np.log(dwells[:, 0].clip(*_DURATION_RANGE_MS)).mean())
+
+
 def encode_dwells(scanpaths: Sequence[Scanpath]) -> Sequences:
     return to_common_grain(measure_dwells(scanpaths))
 

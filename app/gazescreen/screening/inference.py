@@ -23,6 +23,7 @@ from gazescreen.screening.cards import (
     ModelCard,
     ModelSettings,
 )
+from gazescreen.screening.distortions import Distortion
 from gazescreen.screening.encoders import TOKEN_ENCODERS, Sequences
 from gazescreen.screening.gaze_features import encode_dwells, encode_features
 
@@ -68,6 +69,7 @@ class Scorer:
 
 class Model(Scorer):
     adjustment = ""
+    _correction: Distortion | None = None
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -82,9 +84,15 @@ class Model(Scorer):
             if getattr(self.card, field) != value:
                 raise InputError(damaged.replace("{}", f"its card and file differ in {field}"))
 
-    def adjusted(self, description: str, **changes: object) -> Self:
-        """The same networks under other settings, as a clinic's own data call for."""
+    def slide_scores(self, scanpaths: Sequence[Scanpath]) -> Floats:
+        return super().slide_scores(self._correction(scanpaths) if self._correction else scanpaths)
+
+    def adjusted(
+        self, description: str, correction: Distortion | None = None, **changes: object
+    ) -> Self:
+        """The same networks under other settings, or on corrected gaze, for one clinic."""
         model = copy(self)
+        model._correction = correction or self._correction
         model.settings, model.card = self.settings.changed(**changes), self.card.changed(**changes)
         model.adjustment = f"{self.adjustment} {description}".strip()
         return model

@@ -35,19 +35,6 @@ class Recalibration(Record):
         return np.asarray(line[0] + line[1] * log_ratios)
 
 
-class ScoreSample(Record):
-    """The pooled scores of a group of people."""
-
-    count: int = Field(ge=2)
-    mean: float
-    sd: float = Field(ge=0)
-
-    @classmethod
-    def of(cls, scores: ArrayLike) -> Self:
-        values = np.asarray(scores, float)
-        return cls(count=len(values), mean=values.mean(), sd=values.std(ddof=1))
-
-
 class ScoreDistribution(Record):
     """Out-of-sample scores of the two groups, as normal distributions of one width."""
 

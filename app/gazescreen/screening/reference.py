@@ -11,13 +11,16 @@ REFERENCE_PATH = MODELS_DIR / "reference.json"
 
 
 class Reference(Record):
-    format_version: Literal[1] = 1
+    format_version: Literal[2] = 2
     source: str
     subjects: dict[str, int]
     ranges: dict[str, dict[str, Range]]
     """By measure, then by group."""
     limits: dict[str, tuple[float, float]]
     """Beyond these, gaze is unlike any training patient's."""
+    control_habits: tuple[float, float]
+    """The mean of the healthy controls' `habits`."""
+    control_habit_sds: tuple[float, float]
 
 
 @cache

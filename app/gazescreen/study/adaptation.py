@@ -11,6 +11,7 @@ from gazescreen.common.arrays import Floats, Ints
 from gazescreen.common.errors import InputError
 from gazescreen.screening.discrimination import in_mixed_strata, stratified_folds
 from gazescreen.screening.likelihood import Recalibration, ScoreDistribution, to_log_odds
+from gazescreen.screening.reference import load_reference
 from gazescreen.study import statistics
 from gazescreen.study.accuracy import FOLDS, has_enough
 from gazescreen.study.cases import Case, Cases, Study
@@ -27,8 +28,8 @@ class StationMeasure(NamedTuple):
     station: str
     volunteers: int
     offset: StationOffset | None
-    in_sds: Figure | None
-    """The offset, in SDs between patients."""
+    lower_deg: Figure | None
+    longer_share: Figure | None
 
 
 class Comparison(NamedTuple):
@@ -59,30 +60,36 @@ def _distribution(study: Study) -> ScoreDistribution:
 
 
 def measure_stations(study: Study) -> list[StationMeasure]:
-    """This workspace's own stations, by how their healthy volunteers scored."""
-    distribution, controls = _distribution(study), study.model.settings.controls
-    if controls is None:
-        raise InputError("This model has no healthy controls to measure a station against.")
-    scores: dict[tuple[str, str], list[float]] = defaultdict(list)
+    """This workspace's own stations, by how their healthy volunteers looked at the faces."""
+    _distribution(study)
+    found: dict[tuple[str, str], list[tuple[float, float]]] = defaultdict(list)
     for case in study.everyone[: len(study.sites[0].participants)]:
         if case.participant.role != "patient" and case.participant.status == "enrolled":
             # Each volunteer counts once at each station.
             for visit in {each.setup: each for each in reversed(case.scored)}.values():
                 if outcome := visit.scores[study.basis].outcome:
-                    scores[visit.setup, visit.station].append(outcome.pooled_score)
-    measures = []
-    for (setup, station), own in sorted(scores.items()):
-        offset = in_sds = None
-        if len(own) >= MIN_VOLUNTEERS:
-            offset = StationOffset(
-                model_sha256=study.model.card.sha256,
-                score=np.mean(own) - controls.mean,
-                sd=distribution.sd * np.sqrt(1 / len(own) + 1 / controls.count),
-                volunteers=len(own),
-            )
-            in_sds = Figure.around(offset.score / distribution.sd, offset.sd / distribution.sd)
-        measures.append(StationMeasure(setup, station, len(own), offset, in_sds))
-    return measures
+                    found[visit.setup, visit.station].append(outcome.habits)
+    return [_measured(*station, habits) for station, habits in sorted(found.items())]
+
+
+def _measured(setup: str, station: str, habits: list[tuple[float, float]]) -> StationMeasure:
+    if len(habits) < MIN_VOLUNTEERS:
+        return StationMeasure(setup, station, len(habits), None, None, None)
+    reference = load_reference()
+    sd = np.sqrt(1 / len(habits) + 1 / reference.subjects["control"])
+    differences = np.mean(habits, axis=0) - reference.control_habits
+    lower_deg, log_factor = map(
+        Figure.around, differences, sd * np.array(reference.control_habit_sds)
+    )
+    offset = StationOffset(
+        lower_deg=lower_deg.value,
+        duration_factor=np.exp(log_factor.value),
+        sd=sd,
+        volunteers=len(habits),
+    )
+    return StationMeasure(
+        setup, station, len(habits), offset, lower_deg, Figure(*np.expm1(log_factor))
+    )
 
 
 def cases_to_adapt_on(study: Study) -> list[Case]:
@@ -135,7 +142,7 @@ def compare(cases: list[Case], new_log_ratio: Floats, method: str) -> Comparison
 def propose_recalibration(study: Study) -> Proposal:
     cases = cases_to_adapt_on(study)
     table, scores = Cases.of(cases), [each.scored[0].scores[study.basis] for each in cases]
-    pooled = np.array([each.outcome.pooled_score - each.offset for each in scores if each.outcome])
+    pooled = np.array([each.outcome.pooled_score for each in scores if each.outcome])
     as_trained, prior = _distribution(study).log_ratio(pooled), _site_log_odds(table)
 
     def line_of(among: Ints | slice) -> Recalibration:

@@ -6,9 +6,12 @@ Run `python -m gazescreen.training.reference STUDY_FILE` to write it again.
 import sys
 from pathlib import Path
 
+import numpy as np
+
 from gazescreen.cohorts.cohort import Cohort
 from gazescreen.cohorts.study import read_study
 from gazescreen.screening.evidence import range_of
+from gazescreen.screening.gaze_features import habits
 from gazescreen.screening.measures import SHOWN, measure
 from gazescreen.screening.reference import REFERENCE_PATH, Reference
 from gazescreen.screening.resemblance import CHECKS
@@ -27,7 +30,10 @@ def summarise_study(study: Cohort) -> Reference:
     }
     values = {each.id: measure(each.scanpaths) for each in study.subjects}
     trained = {name: [values[each.id][name] for each in study.compared] for name in CHECKS}
+    controls = np.array([habits(each.scanpaths) for each in groups["control"]])
     return Reference(
+        control_habits=controls.mean(axis=0).round(4).tolist(),
+        control_habit_sds=controls.std(axis=0, ddof=1).round(4).tolist(),
         source=study.source,
         subjects={group: len(subjects) for group, subjects in groups.items()},
         ranges={

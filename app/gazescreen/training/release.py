@@ -15,10 +15,9 @@ from gazescreen.common.files import replacing
 from gazescreen.screening import gaze_features
 from gazescreen.screening.cards import CARD_FILE, FACES_TASK, MODEL_FILE, ModelCard, TrainingData
 from gazescreen.screening.encoders import MAX_FIXATIONS, TOKEN_ENCODERS
-from gazescreen.screening.estimate import pooled_score
 from gazescreen.screening.evidence import Evaluation
 from gazescreen.screening.inference import Scorer
-from gazescreen.screening.likelihood import ScoreSample, to_probability
+from gazescreen.screening.likelihood import to_probability
 from gazescreen.training.evaluation import cohort_digest
 from gazescreen.training.jobs import FitStore, one_core
 from gazescreen.training.trainers import CALIBRATED_RECIPES, Ensemble, Trainer
@@ -39,8 +38,7 @@ def train_model(
         ensemble, _ = trainer.ensembles(subjects, store)
         records = evidence.verdict_records if evidence else ()
         earned = tuple(each.verdict for each in records if each.is_earned)
-        controls = _controls(Scorer(ensemble.onnx_file(store)), trainer.cohort)
-        settings = ensemble.settings.changed(earned_verdicts=earned, controls=controls)
+        settings = ensemble.settings.changed(earned_verdicts=earned)
         ensemble = replace(ensemble, settings=settings)
         onnx_file = ensemble.onnx_file(store)
         difference = _onnx_difference(Scorer(onnx_file), ensemble, trainer, store)
@@ -77,15 +75,6 @@ def train_model(
         scratch.write_bytes(onnx_file)
     card.write(folder / CARD_FILE)
     return card
-
-
-def _controls(model: Scorer, cohort: Cohort) -> ScoreSample | None:
-    healthy = [
-        each for each in cohort.subjects if cohort.controls and each.group == cohort.controls
-    ]
-    if len(healthy) < 2 or model.settings.score_distribution is None:
-        return None
-    return ScoreSample.of([pooled_score(model, each.scanpaths) for each in healthy])
 
 
 def _onnx_difference(model: Scorer, ensemble: Ensemble, trainer: Trainer, store: FitStore) -> float:

@@ -4,6 +4,7 @@ import hashlib
 from pathlib import Path
 
 from gazescreen.screening.cards import CARD_FILE, MODEL_FILE, MODEL_NAMES
+from gazescreen.screening.distortions import Distortion
 from gazescreen.screening.inference import Model, load_screening_model
 from gazescreen.session.contents import Header
 from gazescreen.workspace.commits import Batch
@@ -29,7 +30,7 @@ def base_model(policy: Policy, workspace_folder: Path | None) -> Model:
 
 
 def screening_model(policy: Policy, workspace_folder: Path | None, setup: str = "") -> Model:
-    """An adjustment that was made for another model is not applied."""
+    """A recalibration that was made for another model is not applied."""
     model = base_model(policy, workspace_folder)
     distribution, sha256 = model.settings.score_distribution, model.card.sha256
     if distribution is None:
@@ -39,12 +40,12 @@ def screening_model(policy: Policy, workspace_folder: Path | None, setup: str = 
         distribution = distribution.changed(recalibration=own.line)
         name = f"recalibrated on {len(own.patient_keys)}"
         model = model.adjusted(name, score_distribution=distribution, earned_verdicts=())
-    if (offset := policy.station_offsets.get(setup)) and offset.model_sha256 == sha256:
-        distribution = distribution.changed(
-            negative_mean=distribution.negative_mean + offset.score,
-            station_sd=offset.sd / distribution.sd,
+    if offset := policy.station_offsets.get(setup):
+        model = model.adjusted(
+            f"offset {offset.lower_deg:+.2f}°",
+            Distortion((0, -offset.lower_deg), duration_factor=1 / offset.duration_factor),
+            score_distribution=distribution.changed(station_sd=offset.sd),
         )
-        model = model.adjusted(f"offset {offset.score:+.2f}", score_distribution=distribution)
     return model
 
 

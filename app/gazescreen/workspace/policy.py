@@ -73,11 +73,12 @@ class ClinicCalibration(Record):
 
 
 class StationOffset(Record):
-    """How a station's healthy volunteers scored, against the paper's controls."""
+    """How a station's healthy volunteers differed from the paper's controls."""
 
-    model_sha256: str
-    score: float
+    lower_deg: float
+    duration_factor: float = Field(gt=0)
     sd: float = Field(gt=0)
+    """What is still not known of the station, in SDs between people."""
     volunteers: int
 
 

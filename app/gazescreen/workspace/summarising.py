@@ -15,6 +15,7 @@ from gazescreen.gaze.scanpath import Scanpath
 from gazescreen.screening.assessment import ANALYSIS_VERSION
 from gazescreen.screening.estimate import estimate, pooled_score
 from gazescreen.screening.gates import Ruling, apply_gates, tolerance_of
+from gazescreen.screening.gaze_features import habits
 from gazescreen.screening.inference import Model
 from gazescreen.screening.likelihood import to_log_odds
 from gazescreen.screening.measures import SHOWN, measure
@@ -27,7 +28,7 @@ from gazescreen.workspace.folder import Workspace, name_of
 from gazescreen.workspace.index import PATIENTS_FOLDER, PatientRow
 from gazescreen.workspace.models import base_model, screening_model, setup_key
 from gazescreen.workspace.participants import Participant, Site
-from gazescreen.workspace.policy import Policy, new_id
+from gazescreen.workspace.policy import Policy, StationOffset, new_id
 from gazescreen.workspace.results import Rules
 from gazescreen.workspace.store import WorkspaceUnavailable
 from gazescreen.workspace.summary import (
@@ -78,15 +79,7 @@ def on_all_cores(
 def own_site(workspace: Workspace, progress: Progress = lambda _: None) -> Site:
     """This workspace's own participants, scored as need be, and without what blinding hides."""
     rows, policy = workspace.refresh(), workspace.policy
-    basis, model_sha256 = (
-        basis_of(policy, workspace.folder),
-        base_model(policy, workspace.folder).card.sha256,
-    )
-    offsets = {
-        setup: each.score
-        for setup, each in policy.station_offsets.items()
-        if each.model_sha256 == model_sha256
-    }
+    basis = basis_of(policy, workspace.folder)
     summaries, stale = {}, []
     for row in rows:
         if row.problem:
@@ -96,11 +89,11 @@ def own_site(workspace: Workspace, progress: Progress = lambda _: None) -> Site:
         summaries[row.key] = kept = _kept(workspace.patient_folder(row.key), row)
         wanted = {each.sha256 for each in row.visits if not each.problem}
         if wanted != {each.sha256 for each in kept} or (
-            can_score(policy) and not all(_is_scored(each, basis, offsets) for each in kept)
+            can_score(policy) and not all(_is_scored(each, basis, policy) for each in kept)
         ):
             stale.append((row, kept))
 
-    work = partial(_summarise_patient, workspace.folder, policy, basis, offsets)
+    work = partial(_summarise_patient, workspace.folder, policy, basis)
     unsaved = []
     for (row, _), visits in zip(stale, on_all_cores(work, stale, progress), strict=True):
         summaries[row.key] = visits
@@ -149,8 +142,9 @@ def _kept(folder: Path, row: PatientRow) -> tuple[VisitSummary, ...]:
         return ()  # they can be made again, and `verify` names the damage until then
 
 
-def _is_scored(visit: VisitSummary, basis: str, offsets: dict[str, float]) -> bool:
-    return basis in visit.scores and visit.scores[basis].offset == offsets.get(visit.setup, 0)
+def _is_scored(visit: VisitSummary, basis: str, policy: Policy) -> bool:
+    score = visit.scores.get(basis)
+    return score is not None and score.offset == policy.station_offsets.get(visit.setup)
 
 
 def _save(
@@ -170,7 +164,6 @@ def _summarise_patient(
     folder: Path,
     policy: Policy,
     basis: str,
-    offsets: dict[str, float],
     job: tuple[PatientRow, tuple[VisitSummary, ...]],
 ) -> tuple[VisitSummary, ...]:
     row, kept = job
@@ -187,10 +180,10 @@ def _summarise_patient(
         if (before := earlier.get(summary.id)) and before.end_s == summary.end_s:
             measured = ("scores", "believable_share", "noise_deg", "error_deg")
             summary = summary.changed(**{name: getattr(before, name) for name in measured})
-        if can_score(policy) and not _is_scored(summary, basis, offsets):
+        if can_score(policy) and not _is_scored(summary, basis, policy):
             model, gaze = screening_model(policy, folder, summary.setup), SessionGaze(session)
             ruling = apply_gates(session, gaze, tolerance_of(model.settings))
-            score = _score(ruling, model, offsets.get(summary.setup, 0))
+            score = _score(ruling, model, policy.station_offsets.get(summary.setup))
             summary = summary.changed(
                 scores={**summary.scores, basis: score}, **_quality(session, gaze)
             )
@@ -223,7 +216,7 @@ def _described(session: Session) -> VisitSummary:
     )
 
 
-def _score(ruling: Ruling, model: Model, offset: float) -> Score:
+def _score(ruling: Ruling, model: Model, offset: StationOffset | None) -> Score:
     score = Score(offset=offset, usable_slides=len(ruling.usable), withheld=ruling.cause)
     if ruling.withheld_because:
         return score
@@ -244,6 +237,7 @@ def outcome_of(
         interval=(low, high),
         verdict=found.verdict,
         pooled_score=pooled_score(model, scanpaths),
+        habits=habits(scanpaths),
         measures={name: round(values[name], 3) for name in SHOWN},
     )
 

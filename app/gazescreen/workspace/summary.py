@@ -14,6 +14,7 @@ from gazescreen.session.contents import (
     Verdict,
     VisitLabel,
 )
+from gazescreen.workspace.policy import StationOffset
 
 SUMMARIES_FILE = "visits.json"
 
@@ -26,12 +27,14 @@ class Outcome(Record):
     interval: tuple[float, float]
     verdict: Verdict
     pooled_score: float
-    """Before any calibration or offset."""
+    """Before any calibration."""
+    habits: tuple[float, float]
+    """Before any station's offset."""
     measures: dict[str, float]
 
 
 class Score(Record):
-    offset: float = 0
+    offset: StationOffset | None = None
     """The station's, which it was scored under."""
     usable_slides: int
     withheld: str = ""

@@ -57,8 +57,10 @@ def measure(page: TabPage, shell: Shell, study: Study) -> None:
         if not measures:
             tell(page, "No healthy volunteer has been screened here", how)
             return
-        table: Table[None] = Table(("Station", "Volunteers", "Offset, in SDs", "In use"))
-        table.setMinimumSize(720, 160)
+        table: Table[None] = Table(
+            ("Station", "Volunteers", "Gaze lower by, in degrees", "Fixations longer by", "In use")
+        )
+        table.setMinimumSize(860, 160)
         in_use = study.policy.station_offsets
         table.set_rows(
             [
@@ -66,7 +68,8 @@ def measure(page: TabPage, shell: Shell, study: Study) -> None:
                     (
                         each.station,
                         str(each.volunteers),
-                        with_interval(each.in_sds, "+.2f", "too few volunteers"),
+                        with_interval(each.lower_deg, "+.2f", "too few volunteers"),
+                        with_interval(each.longer_share, "+.0%", ""),
                         "yes" if each.offset and each.offset == in_use.get(each.setup) else "no",
                     ),
                     None,
