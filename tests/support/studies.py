@@ -6,7 +6,9 @@ from functools import cache
 import numpy as np
 
 from gazescreen.session.contents import ClinicalDetails, new_session_id
-from gazescreen.workspace.folder import Workspace
+from gazescreen.session.file import write_session
+from gazescreen.workspace.folder import Workspace, name_of
+from gazescreen.workspace.patients import Patient
 from support.cohorts import scanpaths
 from support.faulty_playback import record_face_slides
 from support.visits import as_a_person
@@ -51,3 +53,19 @@ def fill_site(workspace, bd, mdd, seed=0):
 
 def make_site(folder, bd, mdd, seed=0):
     return fill_site(Workspace.create(folder, site=folder.name), bd, mdd, seed)
+
+
+def fill_quickly(workspace, count, session_for):
+    """Many patients in one change, a third of them bipolar, each with `session_for(number)`."""
+    with workspace.changing() as batch:
+        for number in range(count):
+            new = Patient(id=f"P{number}", diagnosis="MDD" if number % 3 else "BD")
+            patient, session = workspace.stage_patient(batch, None, new), session_for(number)
+            details = ClinicalDetails(questionnaire=("MDQ positive", "MDQ negative")[number % 2])
+            session.header = session.header.changed(
+                id=new_session_id(), patient_id=patient.id, details=details
+            )
+            path = workspace.session_path(patient.key, session.header.id)
+            write_session(session, batch.scratch(name_of(path)))
+            batch.log("imported", patient.key, path.stem)
+    return workspace

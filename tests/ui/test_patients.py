@@ -121,6 +121,7 @@ def test_withdrawing_with_erasure_and_amending(user, workspace, sealed_session):
     user.dialog.details.ymrs.setText("4")
     user.dialog.reason.setText("rated late")
     user.click("Save")
+    assert user.dialog is None, user.dialog.problem.text()
     assert read_session(path).header.details.ymrs == 4
     user.click("Status")
     user.dialog.status.choose("withdrawn and erased")

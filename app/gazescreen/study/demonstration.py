@@ -1,6 +1,7 @@
 """A made-up study at two sites, scored by the real model, for `demo --study`."""
 
 from datetime import date, timedelta
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from gazescreen.gaze.grain import to_study_grain
 from gazescreen.gaze.scanpath import Scanpath
 from gazescreen.protocol.slides import load_protocol
+from gazescreen.screening.distortions import Distortion
 from gazescreen.screening.inference import Model
 from gazescreen.trackers.viewers import load_profile
 from gazescreen.workspace.folder import Workspace
@@ -21,8 +23,8 @@ from gazescreen.workspace.summary import Score, VisitSummary
 
 PATIENTS_A_SITE = 70
 BD_SHARE = 0.35
-# In face heights. The groups are made to overlap about as much as the paper's did.
-HEIGHT_SD, HEIGHT_BY_VISIT_SD, BD_LOOKS_LOWER_BY = 0.08, 0.04, 0.07
+# The groups are made to overlap about as much as the paper's did.
+HEIGHT_SD_DEG, HEIGHT_BY_VISIT_SD_DEG, BD_LOOKS_LOWER_DEG = 0.75, 0.4, 0.65
 
 
 def make_demo_study(folder: Path) -> Workspace:
@@ -60,14 +62,16 @@ def _participant(
         return person.changed(status="excluded", status_reason="not depressed enough")
     if fate < 0.09:
         return person.changed(status="withdrawn and erased", status_reason="own wish")
-    lower = random.normal(BD_LOOKS_LOWER_BY * is_bd, HEIGHT_SD)
+    lower = random.normal(BD_LOOKS_LOWER_DEG * is_bd, HEIGHT_SD_DEG)
     is_positive = random.random() < (0.71 if is_bd else 0.23)
     visits = []
-    for later in range(1 + (random.random() < 0.2)):
+    for later in range(1 + (random.random() < 0.3)):
         score = Score(usable_slides=6, withheld="too few usable slides")
         if fate > 0.16:
-            paths = _scanpaths(lower + random.normal(0, HEIGHT_BY_VISIT_SD), random)
-            score = Score(usable_slides=15, outcome=outcome_of(model, paths, 0.1, noise_deg))
+            paths = Distortion((0, lower + random.normal(0, HEIGHT_BY_VISIT_SD_DEG)))(
+                _typical_scanpaths()
+            )
+            score = Score(usable_slides=15, outcome=outcome_of(model, paths, 0, 0))
         visit = VisitSummary(
             id=new_id(),
             day=day + timedelta(days=14 * later),
@@ -97,13 +101,13 @@ def _participant(
     )
 
 
-def _scanpaths(lower: float, random: np.random.Generator) -> list[Scanpath]:
-    protocol, typical = load_protocol(), load_profile("mdd")
+@cache
+def _typical_scanpaths() -> list[Scanpath]:
+    protocol, typical, random = load_protocol(), load_profile("mdd"), np.random.default_rng(0)
     paths = []
     for slide in protocol.face_slides:
         fixations = to_study_grain(typical.look(slide, random))
         face, xy = protocol.layout.to_face_frame(fixations.xy_deg)
-        xy[:, 1] += lower
         paths.append(
             Scanpath(
                 str(slide.number),

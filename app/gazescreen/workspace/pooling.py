@@ -27,8 +27,6 @@ def pack(
     with workspace.changing():
         pass  # refuses now what could not be audited later
     site = own_site(workspace, lambda share: progress(share / 2))
-    if not workspace.policy.site:
-        raise InputError("This workspace has no site's name. Give it one on the Workspace page.")
     fixations = [
         each.changed(equipment=_code("equipment", site, each.equipment))
         for each in own_fixations(workspace, lambda share: progress(0.5 + share / 2))

@@ -75,10 +75,11 @@ class WorkspacePage(TabPage):
         save = row(Button("&Save the rules", self._save_rules, "primary"), STRETCH)
         rules = card(Label("Rules", "heading"), self.blinded, self.shared, fields, save)
         self.audit: Table[TrailRow] = Table(
-            ["When", "Who", "Did", "Patient", "What"], (165, 110, 95, 100), newest_by=0
+            ["When", "Who", "Did", "Patient", "What"], (180, 110, 95, 100), newest_by=0
         )
         self.audit.activated.connect(self._show_entry)
         self.patient, search = Choice(), QLineEdit(placeholderText="Search")
+        self.patient.setMinimumWidth(150)
         self.patient.setAccessibleName("Whose entries to show")
         self.patient.activated.connect(self._show_trail)
         search.textChanged.connect(self.audit.search)
