@@ -1,16 +1,23 @@
-"""The documented Python interface: open a session, segment it and score it."""
+"""The documented Python interface: open a session, segment it, tabulate it and score it."""
 
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gazescreen.common.errors import InputError
 from gazescreen.gaze.fixations import Fixations, Segmentation
+from gazescreen.gaze.samples import blank_samples
 from gazescreen.session.contents import Result, Session
 from gazescreen.session.slide_gaze import SessionGaze
 from gazescreen.workspace.results import (
     SeenSession,
+    record_export,
     score_file,
 )
+
+if TYPE_CHECKING:
+    import polars as pl
 
 __all__ = [
     "Fixations",
@@ -21,17 +28,41 @@ __all__ = [
     "open_session",
     "score",
     "segment",
+    "tables",
 ]
 
 
 def open_session(path: str | PathLike[str]) -> Session:
-    """A blinded patient's session comes without its saved results."""
-    return SeenSession.of(Path(path)).session
+    """A blinded patient's session comes without its saved results, and without its samples."""
+    seen = SeenSession.of(Path(path))
+    return (
+        replace(seen.session, samples=blank_samples([])) if seen.rules.guard_gaze else seen.session
+    )
 
 
 def segment(session: Session, segmentation: Segmentation | None = None) -> Fixations:
     """The whole recording's fixations, before they are brought to the study's grain."""
+    if not len(session.samples):
+        raise InputError(
+            "This session has no samples. A blinded patient's are left out until their diagnosis "
+            "is entered."
+        )
     return SessionGaze(session, segmentation).whole.fixations
+
+
+def tables(
+    path: str | PathLike[str], segmentation: Segmentation | None = None
+) -> dict[str, "pl.DataFrame"]:
+    """The CSV export's `samples`, `fixations`, `saccades`, `blinks`, `messages` and `trials`.
+
+    A workspace audits this as an export, and refuses it for a blinded patient.
+    """
+    from gazescreen.exchange.session_tables import TABLE_NAMES, open_tables
+
+    source = open_tables(Path(path), segmentation)
+    found = {name: source.table(name) for name in TABLE_NAMES}
+    record_export(Path(path), "data frames")
+    return found
 
 
 def score(

@@ -3,20 +3,21 @@ from typing import Literal
 
 import click
 
-from gazescreen.cli.import_file import progress_bar
+from gazescreen.cli.exchange_options import progress_bar, segmentation_from, segmentation_options
 from gazescreen.cli.options import PATH, overwrite_option
 
 
 @click.command("export")
 @click.argument("paths", metavar="SESSION...", nargs=-1, required=True, type=PATH)
 @click.option("--bids", metavar="DIR", type=PATH, help="Write a BIDS dataset here.")
-@click.option("--csv", metavar="DIR", type=PATH, help="Write samples, fixations and measures here.")
+@click.option("--csv", metavar="DIR", type=PATH, help="Write tables of gaze and measures here.")
 @click.option("--notes", is_flag=True, help="With --csv: include medication and other free text.")
 @click.option(
     "--unblind",
     is_flag=True,
     help="Include blinded patients' gaze. They then no longer count as blind.",
 )
+@segmentation_options
 @overwrite_option
 def command(
     paths: tuple[Path, ...],
@@ -25,6 +26,7 @@ def command(
     notes: bool,
     unblind: bool,
     force: bool,
+    **settings: object,
 ) -> None:
     """Write sessions for other tools. A workspace stands for all of its sessions."""
     from gazescreen.exchange.exporting import export_files
@@ -34,9 +36,19 @@ def command(
         raise click.UsageError("Give either --bids or --csv.")
     if notes and bids:
         raise click.UsageError("--notes goes with --csv; BIDS exports hold no free text.")
+    if bids and any(value is not None for value in settings.values()):
+        raise click.UsageError("The segmentation goes with --csv; BIDS exports hold no fixations.")
+    segmentation = segmentation_from(settings)
     with progress_bar("writing") as progress:
         kind: Literal["bids", "csv"] = "bids" if bids else "csv"
         exported = export_files(
-            paths, folder, kind, notes=notes, unblind=unblind, force=force, progress=progress
+            paths,
+            folder,
+            kind,
+            segmentation=segmentation,
+            notes=notes,
+            unblind=unblind,
+            force=force,
+            progress=progress,
         )
     click.echo(exported.sentence(folder))

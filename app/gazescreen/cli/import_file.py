@@ -1,102 +1,94 @@
-import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
-from tqdm import tqdm
 
-from gazescreen.cli.options import PATH, PositiveNumber, overwrite_option
+from gazescreen.cli.exchange_options import import_options_from, progress_bar, reading_options
+from gazescreen.cli.options import PATH, overwrite_option
 from gazescreen.common.errors import InputError
 from gazescreen.common.files import refuse_overwrite
-from gazescreen.exchange.geometry import Geometry, MissingGeometry
-from gazescreen.session.file import write_session
+from gazescreen.exchange.options import ImportOptions
+from gazescreen.session.file import SESSION_SUFFIX, write_session
 from gazescreen.workspace.folder import Workspace
 
-_OPTIONS = {
-    "size_px": "--screen-px WxH",
-    "size_mm": "--screen-mm WxH",
-    "distance_mm": "--distance-mm N",
-}
-
-
-def _size(
-    _ctx: click.Context, _param: click.Parameter, text: str | None
-) -> tuple[float, float] | None:
-    if text is None:
-        return None
-    found = re.fullmatch(r"\s*(\d{1,5}(?:[.,]\d+)?)\s*[xX×*]\s*(\d{1,5}(?:[.,]\d+)?)\s*", text)
-    if not found:
-        raise click.BadParameter("give the width and height, as in 1920x1080.")
-    return float(found[1].replace(",", ".")), float(found[2].replace(",", "."))
-
-
-@contextmanager
-def progress_bar(doing: str) -> Iterator[Callable[[float], None]]:
-    layout = doing + " {percentage:3.0f}%|{bar}| {remaining} left"
-    with tqdm(total=1.0, bar_format=layout, delay=2, leave=False, mininterval=1) as bar:
-
-        def show(share: float) -> None:
-            bar.update(max(0, min(share, 1) - bar.n))
-
-        yield show
+if TYPE_CHECKING:
+    from gazescreen.exchange.batch import Keep
 
 
 @click.command("import")
 @click.argument("path", metavar="FILE", type=PATH)
-@click.option("--out", type=PATH, required=True, help="The session to write, or a workspace.")
-@click.option("--patient", metavar="ID", help="With a workspace: whose recording this is.")
-@click.option("--screen-px", metavar="WxH", callback=_size, help="The screen's size in pixels.")
-@click.option("--screen-mm", metavar="WxH", callback=_size, help="Its picture's size in mm.")
-@click.option("--distance-mm", type=PositiveNumber(5001), help="From the eyes to the screen.")
-@click.option("--onsets", type=PATH, help="A table of slide and onset_s, on the file's clock.")
 @click.option(
-    "--kdef-faces",
-    is_flag=True,
-    help="State that KDEF faces were shown, in the study's frame, size and places.",
+    "--out", type=PATH, required=True, help="The session to write, a folder or a workspace."
 )
+@click.option("--patient", metavar="ID", help="With a workspace: whose recording this is.")
+@click.option(
+    "--same-person", is_flag=True, help="Confirm that another name in the file is this patient's."
+)
+@click.option("--all", "many", is_flag=True, help="Import each recording that the file holds.")
+@reading_options
 @overwrite_option
 def command(
     path: Path,
     out: Path,
     patient: str | None,
-    screen_px: tuple[float, float] | None,
-    screen_mm: tuple[float, float] | None,
-    distance_mm: float | None,
-    onsets: Path | None,
-    kdef_faces: bool,
+    same_person: bool,
+    many: bool,
     force: bool,
+    **given: Any,
 ) -> None:
-    """Make a session of an EyeLink ASC, Tobii, Gazepoint, BIDS or plain CSV recording."""
-    from gazescreen.exchange.importing import describe_import, import_recording
+    """Make a session of another tool's recording, or of each in a folder.
 
-    workspace = Workspace(out) if Workspace.is_at(out) else None
-    if (workspace is None) != (patient is None):
+    It reads EyeLink, Tobii, Gazepoint, SMI, PyGaze, BIDS and XDF files, and any table of gaze.
+    """
+    from gazescreen.exchange.batch import IntoFolder, IntoWorkspace, holds_many
+    from gazescreen.exchange.filing import file_with_patient
+    from gazescreen.exchange.importing import describe_import, import_file
+
+    options, workspace = (
+        import_options_from(given),
+        Workspace(out) if Workspace.is_at(out) else None,
+    )
+    many = many or (out.suffix != SESSION_SUFFIX and holds_many(path))
+    if (patient is not None and not workspace) or (workspace and patient is None and not many):
         raise InputError("--patient and a workspace as --out go together.")
-    if workspace:
-        key = _patient_key(workspace, patient or "")
-    elif out.exists() and any(
-        each and each.exists() and out.samefile(each) for each in (path, onsets)
-    ):
-        raise InputError(f"{out} is a file being imported. Give another --out.")
-    else:
+    if same_person and patient is None:
+        raise InputError("--same-person goes with --patient.")
+    key = _patient_key(workspace, patient) if workspace and patient is not None else ""
+    if many:
+        if out.is_file() or out.suffix == SESSION_SUFFIX:
+            raise InputError(f"{out} is for one session. Give a folder as --out.")
+        keep = IntoWorkspace(workspace, key, same_person) if workspace else IntoFolder(out, force)
+        _import_many(path, options, keep)
+        return
+    if not workspace:
+        inputs = (path, options.onsets, given["columns"])
+        if out.exists() and any(each and each.exists() and out.samefile(each) for each in inputs):
+            raise InputError(f"{out} is a file being imported. Give another --out.")
         refuse_overwrite(out, force)
-    size_px = screen_px and (round(screen_px[0]), round(screen_px[1]))
-    screen = Geometry(size_px, screen_mm, distance_mm)
-    try:
-        with progress_bar("reading") as progress:
-            session = import_recording(
-                path, screen=screen, onsets=onsets, kdef_faces=kdef_faces, progress=progress
-            )
-    except MissingGeometry as error:
-        raise InputError(
-            f"{error} Add {' '.join(_OPTIONS[name] for name in error.missing)}."
-        ) from None
+    with progress_bar("reading") as progress:
+        imported = import_file(path, options, progress)
     if workspace:
-        out = workspace.add_session(key, session)
+        out = file_with_patient(workspace, key, imported, same_person=same_person)
     else:
-        write_session(session, out)
-    click.echo(f"Wrote {out}: {describe_import(session)}")
+        write_session(imported.session, out)
+    click.echo(f"Wrote {out}: {describe_import(imported.session)}")
+
+
+def _import_many(path: Path, options: ImportOptions, keep: "Keep") -> None:
+    from gazescreen.exchange.batch import import_many, tally
+
+    with progress_bar("importing") as progress:
+        outcomes = import_many(path, options, keep, progress)
+    for each in outcomes:
+        if each.session_path:
+            click.echo(f"{each.name}: wrote {each.session_path}: {each.words}")
+    for each in outcomes:
+        if each.error:
+            remedy = each.error.in_command if isinstance(each.error, InputError) else ""
+            click.echo(f"{each.name}: FAILED. {each.words} {remedy}".rstrip(), err=True)
+    if any(each.error for each in outcomes):
+        raise InputError(tally(outcomes))
+    click.echo(tally(outcomes))
 
 
 def _patient_key(workspace: Workspace, patient_id: str) -> str:

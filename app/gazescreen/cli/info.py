@@ -5,19 +5,21 @@ from typing import Any
 
 import click
 
-from gazescreen.cli.import_file import progress_bar
+from gazescreen.cli.exchange_options import import_options_from, progress_bar, reading_options
 from gazescreen.cli.options import PATH
 from gazescreen.exchange.geometry import Geometry
-from gazescreen.session.file import SESSION_SUFFIX, is_hdf5, read_session
+from gazescreen.exchange.recognising import is_session_file
+from gazescreen.session.file import SESSION_SUFFIX, read_session
 
 
 @click.command("info")
 @click.argument("path", metavar="FILE", type=PATH)
 @click.option("--json", "as_json", is_flag=True, help="Print an object.")
-def command(path: Path, as_json: bool) -> None:
+@reading_options
+def command(path: Path, as_json: bool, **given: Any) -> None:
     """Describe a session, or any file that can be imported."""
-    is_session = path.suffix == SESSION_SUFFIX or (path.is_file() and is_hdf5(path))
-    facts = _session_facts(path) if is_session else _file_facts(path)
+    is_session = path.suffix == SESSION_SUFFIX or is_session_file(path)
+    facts = _session_facts(path) if is_session else _file_facts(path, given)
     facts |= facts.pop("geometry")
     facts["simulated"] = facts["origin"] == "simulated"
     if as_json:
@@ -25,7 +27,9 @@ def command(path: Path, as_json: bool) -> None:
         return
     for name, value in facts.items():
         if isinstance(value, tuple | list):
-            value = (" × " if name.startswith("size") else ", ").join(map(str, value))
+            value = (
+                " × " if name.startswith("size") else " " if name == "cautions" else ", "
+            ).join(map(str, value))
         if value != "" and name != "simulated":
             click.echo(f"{name + ':':<13}{'not given' if value is None else value}")
 
@@ -44,14 +48,15 @@ def _session_facts(path: Path) -> dict[str, Any]:
         "origin": header.origin,
         "started": header.started.isoformat(),
         "tracker": header.tracker.name,
+        "source_file": header.source_file,
         "protocol": header.protocol.name if header.protocol else None,
         "validations": len(session.validations),
         "geometry": asdict(Geometry.of(header.screen)),
     }
 
 
-def _file_facts(path: Path) -> dict[str, Any]:
+def _file_facts(path: Path, given: dict[str, Any]) -> dict[str, Any]:
     from gazescreen.exchange.importing import summarise_file
 
     with progress_bar("reading") as progress:
-        return asdict(summarise_file(path, progress))
+        return asdict(summarise_file(path, import_options_from(given), progress))

@@ -15,6 +15,7 @@ from gazescreen.common.files import refuse_overwrite
 from gazescreen.common.tables import spreadsheet_text
 from gazescreen.exchange.bids_import import EYE_COLUMNS, PHYSIO_ENDING, SHARED_COLUMNS
 from gazescreen.exchange.bids_sidecars import DESCRIPTION_FILE, SESSION_KEY, ExportedSession
+from gazescreen.exchange.source import MAX_SAMPLES
 from gazescreen.exchange.staging import staged
 from gazescreen.gaze.samples import Eye
 from gazescreen.session.contents import Session
@@ -38,7 +39,7 @@ _COLUMNS: dict[str, dict[str, str]] = {
     "device_time_s": {"Description": "The tracker's own clock.", "Units": "s"},
     "arrival_time_s": {"Description": "When the sample reached the computer.", "Units": "s"},
     "counter": {"Description": "The tracker's sample number, or -1."},
-    "valid": {"Description": "1 if the tracker vouched for the gaze, else 0."},
+    "valid": {"Description": "1 if the tracker vouched for the gaze, else 0; n/a in a pause."},
     **{
         f"rejected_{axis}": {"Description": "Gaze that was not valid, as a screen fraction."}
         for axis in "xy"
@@ -164,7 +165,29 @@ def _physio(session: Session, eye: Eye) -> pl.DataFrame:
         }
     )
     floats = pl.col(pl.Float32, pl.Float64)
-    return table.with_columns(pl.when(floats.is_finite()).then(floats))
+    table = table.with_columns(pl.when(floats.is_finite()).then(floats))
+    return _with_pauses_filled(table, session.header.tracker.rate_hz)
+
+
+def _with_pauses_filled(table: pl.DataFrame, rate_hz: float) -> pl.DataFrame:
+    """BIDS rows come at a steady rate, so time without samples gets rows of n/a."""
+    time_s = table["timestamp"].to_numpy()
+    steps = np.diff(time_s) * rate_hz
+    # Stamps may be rounded to milliseconds, or jitter, without any sample being lost.
+    counts = np.where(steps > max(1.75, 0.0016 * rate_hz), np.rint(steps), 1).astype(np.int64)
+    if (counts == 1).all():
+        return table
+    if counts.sum() > MAX_SAMPLES:
+        raise InputError(
+            f"A session's pauses would take it over the limit of {MAX_SAMPLES:,} rows in BIDS. "
+            "Export it as CSV."
+        )
+    rows = np.r_[0, counts.cumsum()]
+    places = np.full(rows[-1] + 1, -1)
+    places[rows] = np.arange(len(rows))
+    filled = table.select(pl.all().gather(pl.Series(places).replace(-1, None)))
+    stamps_s = pl.Series(np.interp(np.arange(len(places)), rows, time_s))
+    return filled.with_columns(pl.col("timestamp").fill_null(stamps_s))
 
 
 def _write_events(session: Session, stem: Path) -> None:
@@ -181,9 +204,20 @@ def _write_events(session: Session, stem: Path) -> None:
                 shown.slide,
                 expressions or "n/a",
                 int(shown.interrupted),
+                _cell(shown.pictures),
+                _cell(header.source_file),
             )
         )
-    names = ["onset", "duration", "trial_type", "slide", "expressions", "interrupted"]
+    names = [
+        "onset",
+        "duration",
+        "trial_type",
+        "slide",
+        "expressions",
+        "interrupted",
+        "picture",
+        "source_file",
+    ]
     _write_tsv(stem.with_name(f"{stem.name}_events.tsv"), pl.DataFrame(rows, names, orient="row"))
     screen = header.screen
     sidecar = {
@@ -191,6 +225,8 @@ def _write_events(session: Session, stem: Path) -> None:
         "slide": {"Description": "The slide's number."},
         "expressions": {"Description": "Happy or sad, for each face from the top left."},
         "interrupted": {"Description": "1 if the slide was cut short, else 0."},
+        "picture": {"Description": "The names of the trial's pictures, with | between them."},
+        "source_file": {"Description": "The file that the session was imported from."},
         "StimulusPresentation": {
             "ScreenDistance": screen.distance_mm / 1000,
             "ScreenOrigin": ["top", "left"],

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from gazescreen.calibration.attempts import Attempt
 from gazescreen.calibration.validation import Validation
@@ -17,6 +17,7 @@ from gazescreen.session.contents import ClinicalDetails, Event, Header, Presenta
 DESCRIPTION_FILE = "dataset_description.json"
 SESSION_KEY = "GazescreenSession"
 _FOLDERS_BELOW_ROOT = 3
+_OFF_SCREEN_SYSTEMS = ("eye-in-head", "gaze-in-world")
 
 
 class ExportedSession(Record):
@@ -86,14 +87,22 @@ class Sidecar(_Part):
     y_coordinate: Column
     pupil_size: Column = Field(default_factory=Column)
     StimulusPresentation: Display = Field(default_factory=Display)
+    OnsetSource: str = ""
     GazescreenSession: ExportedSession | None = None
+
+    @field_validator("RecordedEye", "SampleCoordinateSystem", mode="before")
+    @classmethod
+    def _in_any_case(cls, value: object) -> object:
+        return value.strip().lower() if isinstance(value, str) else value
 
 
 def read_sidecar(physio_path: Path) -> Sidecar | None:
     """Merged with its task's events sidecar; None if the recording is not of gaze."""
     fields = inherited(physio_path, "physio")
-    if fields.get("PhysioType") != "eyetrack":
+    if str(fields.get("PhysioType")).lower() != "eyetrack":
         return None
+    if (system := str(fields.get("SampleCoordinateSystem")).lower()) in _OFF_SCREEN_SYSTEMS:
+        raise InputError(f"{physio_path} has {system} coordinates, and not gaze on a screen.")
     try:
         return Sidecar.model_validate(inherited(physio_path, "events") | fields)
     except ValidationError as error:

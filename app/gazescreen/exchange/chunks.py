@@ -1,137 +1,214 @@
 """Reading a text file that may not fit in memory, a run of whole lines at a time."""
 
+import gzip
+import io
+import zlib
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import BinaryIO
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import IO, TextIO, cast
 
 import polars as pl
 
+from gazescreen.common.errors import InputError
 from gazescreen.common.files import MEGABYTE
-from gazescreen.common.tables import LINE, MAX_HEADER_CHARACTERS, TableHeader, parse_numbers
-from gazescreen.exchange.source import Chunks, Source
+from gazescreen.common.tables import (
+    LINE,
+    MAX_LINE_CHARACTERS,
+    TableHeader,
+    as_text,
+    first_lines,
+    parse_numbers,
+    read_cells,
+)
+from gazescreen.exchange.options import ENCODINGS, Part
+from gazescreen.exchange.source import MAX_FILE_BYTES, Chunks, Source
 
 CHUNK_BYTES = 4 * MEGABYTE
-_SPARE = "spare"
+MAX_PACKING_RATIO = 300
+MAX_RECORDINGS = 2000
+_ALWAYS_UNPACKED_BYTES = 50 * MEGABYTE
+_OWNERS = ("participant", "recording")
 
 
-def line_blocks(source: Source, file: BinaryIO, quoted: bool = False) -> Iterator[bytes]:
-    """The rest of the file. If `quoted`, no block ends within quotes."""
-    size = source.path.stat().st_size
-    # Equal blocks, since a short last one might not show its decimal mark.
-    block_bytes = size // (size // CHUNK_BYTES + 1) + 1
-    while block := file.read(block_bytes):
-        block += whole_line(source, file)
-        if quoted and block.count(b'"') % 2:
-            block += _rest_of_quotation(source, file)
-        yield block
-        source.progress(file.tell() / size)
+class SeveralRecordings(InputError):
+    def __init__(self, finding: str, parts: Sequence[Part] = ()) -> None:
+        super().__init__(
+            f"{finding} Import each as a session of its own.",
+            in_command="--all does that, with a folder or a workspace as --out.",
+        )
+        self.parts = parts
 
 
-def whole_line(source: Source, file: BinaryIO) -> bytes:
-    line = file.readline(MAX_HEADER_CHARACTERS)
-    if len(line) == MAX_HEADER_CHARACTERS:
-        raise source.refuse(f"has a line longer than the limit of {len(line):,} bytes.")
+@contextmanager
+def _opened(source: Source) -> Iterator[tuple[TextIO, IO[bytes]]]:
+    """The text, and the bytes that it is read from. A bad character is replaced, and noted."""
+    is_converted = source.converted is not None
+    encoding = "utf-8" if is_converted else ENCODINGS[source.options.encoding]
+    with io.BytesIO(source.converted or b"") if is_converted else source.path.open("rb") as raw:
+        is_packed = raw.read(2) == b"\x1f\x8b"
+        raw.seek(0)
+        file = cast(IO[bytes], gzip.GzipFile(fileobj=raw)) if is_packed else raw
+        try:
+            with as_text(file, source.path, encoding, errors="replace") as text:
+                yield text, raw
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise source.refuse(f"is damaged or cut off: {error}.") from None
+
+
+def opening_lines(source: Source) -> list[str]:
+    with _opened(source) as (text, _):
+        lines = first_lines(text)
+    if lines and lines[0].count("\0") > len(lines[0]) / 4 and lines[0][2:3].isprintable():
+        raise InputError(
+            f"{source.path} looks like UTF-16 (Unicode text). Save it as UTF-8, or name its "
+            "encoding.",
+            in_command="The option is --encoding utf-16.",
+        )
+    return lines
+
+
+def line_blocks(source: Source, skip_lines: int = 0) -> Iterator[tuple[int, str]]:
+    """Runs of whole lines, each with its first line's number. None ends within quotes."""
+    size = len(source.converted or b"") or source.path.stat().st_size
+    with _opened(source) as (text, raw):
+        for _ in range(skip_lines):
+            _whole_line(source, text)
+        line, characters, block = skip_lines + 1, 0, _next_block(source, text)
+        while block:
+            following = _next_block(source, text)
+            # A short last block joins this one, since alone it might not show its decimal mark.
+            if len(following) < CHUNK_BYTES // 2:
+                block, following = block + following, ""
+            characters += len(block)
+            limit = max(MAX_PACKING_RATIO * raw.tell(), _ALWAYS_UNPACKED_BYTES)
+            if characters > min(limit, MAX_FILE_BYTES):
+                raise source.refuse(
+                    f"unpacks to more than the limit of {MAX_FILE_BYTES // MEGABYTE:,} MB, or of "
+                    f"{MAX_PACKING_RATIO} times its size."
+                )
+            if "\ufffd" in block:
+                source.note(
+                    f"Some text is not {source.options.encoding.upper()}, so \ufffd stands for its "
+                    "accented letters. To keep them, import it again and name its encoding, such "
+                    "as windows-1252."
+                )
+            yield line, block
+            source.progress(raw.tell() / size)
+            line, block = line + (block.count("\n") if following else 0), following
+
+
+def _next_block(source: Source, text: TextIO) -> str:
+    block = text.read(CHUNK_BYTES) + _whole_line(source, text)
+    rest = ""
+    if '"' in block and block.count('"') % 2:
+        while len(rest) < MAX_LINE_CHARACTERS and (line := _whole_line(source, text)):
+            rest += line
+            if line.count('"') % 2:
+                break
+    return block + rest
+
+
+def _whole_line(source: Source, text: TextIO) -> str:
+    line = text.readline(MAX_LINE_CHARACTERS)
+    if len(line) == MAX_LINE_CHARACTERS:
+        raise source.refuse(f"has a line longer than the limit of {len(line):,} characters.")
     return line
 
 
-def _rest_of_quotation(source: Source, file: BinaryIO) -> bytes:
-    rest = bytearray()
-    while len(rest) < MAX_HEADER_CHARACTERS and (line := whole_line(source, file)):
-        rest += line
-        if line.count(b'"') % 2:
-            break
-    return bytes(rest)
+@dataclass(frozen=True)
+class Table:
+    """A text table. Our names for its columns are mapped to the file's, as keys."""
 
+    source: Source
+    header: TableHeader
+    above: Sequence[str] = ()
+    """The lines above the header."""
 
-def first_present(header: TableHeader, **choices: Sequence[str]) -> dict[str, str]:
-    """For each of our names, the first of its spellings that the file has."""
-    found = {name: [key for key in keys if key in header.names] for name, keys in choices.items()}
-    return {name: keys[0] for name, keys in found.items() if keys}
+    def first_present(self, **choices: Sequence[str]) -> dict[str, str]:
+        """For each of our names, the first of its spellings that the file has."""
+        names = self.header.names
+        found = {name: [key for key in keys if key in names] for name, keys in choices.items()}
+        return {name: keys[0] for name, keys in found.items() if keys}
 
+    def chunks(
+        self, text: Mapping[str, str], numbers: Mapping[str, str], tidy: Sequence[pl.Expr] = ()
+    ) -> Chunks:
+        """One recording's rows. `tidy` changes or adds columns of text before numbers are read.
 
-def table_chunks(
-    source: Source, header: TableHeader, text: Mapping[str, str], numbers: Mapping[str, str]
-) -> Chunks:
-    """`text` and `numbers` map our names to the file's. Empty rows are left out."""
-    if header.line_end != "\n":
-        raise source.refuse("has the line ends of a Macintosh CSV. Save it as CSV UTF-8.")
-    for key in (*text.values(), *numbers.values()):
-        if header.names.count(key) > 1:
-            raise source.refuse(f"has two columns named {key}. Remove one.")
-    separator = header.separator.encode()
-    with source.path.open("rb") as file:
-        for _ in range(header.line_index + 1):
-            whole_line(source, file)
-        line = header.line_index + 2
-        for block in line_blocks(source, file, quoted=header.separator != "\t"):
-            whole, newline, last = block.rpartition(b"\n")
-            if last.strip() and last.count(separator) < len(header.names) - 1:
+        `is_blank` marks the rows whose only number is the time.
+        """
+        source, part = self.source, self.source.options.part
+        owners = {name: text[name] for name in _OWNERS if name in text}
+        wanted = [*text.values(), *numbers.values()]
+        wanted += [key for each in tidy for key in each.meta.root_names()]
+        keys = [key for key in dict.fromkeys(wanted) if key in self.header.names]
+        values = [key for name, key in numbers.items() if name != "time"]
+        first: dict[str, str] = {}
+        for _, cells in self._cells(keys, owners):
+            if part:
+                cells = cells.filter(pl.col(name) == getattr(part, name) for name in owners)
+            for name in owners:
+                for value in cells[name].unique(maintain_order=True):
+                    if first.setdefault(name, value) != value:
+                        raise SeveralRecordings(
+                            f"{source.path} holds more than one {name} ({first[name][:40]} and "
+                            f"{value[:40]}).",
+                            self._parts(owners),
+                        )
+            source.participant = first.get("participant", source.participant)
+            cells = cells.with_columns(tidy)
+            words = cells.select(
+                LINE,
+                pl.all_horizontal(pl.col(set(values)).is_null()).alias("is_blank"),
+                **{name: pl.col(key) for name, key in text.items()},
+            )
+            parsed = self._parsed(cells, numbers)
+            yield words.hstack([parsed[key].alias(name) for name, key in numbers.items()])
+
+    def _parsed(self, cells: pl.DataFrame, numbers: Mapping[str, str]) -> pl.DataFrame:
+        if self.source.pupil_unit == "mm":
+            # 2,989 could mean thousands, but not as a pupil's diameter.
+            pupils = {key for name, key in numbers.items() if name.endswith("pupil")}
+            cells = cells.with_columns(pl.col(key).str.replace(",", ".") for key in pupils)
+            cells = parse_numbers(cells, sorted(pupils), self.source.path)
+        others = [key for key in dict.fromkeys(numbers.values()) if cells[key].dtype == pl.String]
+        return parse_numbers(cells, others, self.source.path)
+
+    def _cells(
+        self, keys: Sequence[str], owners: Mapping[str, str]
+    ) -> Iterator[tuple[int, pl.DataFrame]]:
+        """Each block's place and text cells, with `participant` and `recording` on every row."""
+        source, header, part = self.source, self.header, self.source.options.part
+        latest = {name: getattr(part, name, None) for name in owners}
+        for place, (line, block) in enumerate(line_blocks(source, header.line_index + 1)):
+            if part and place not in part.blocks:
+                continue
+            whole, newline, last = block.rpartition("\n")
+            if last.strip() and last.count(header.separator) < len(header.names) - 1:
                 source.note_cut_off()
                 block = whole + newline
-            yield parse_block(source, block, header, line, text, numbers)
-            line += block.count(b"\n")
+            cells = read_cells(block, header, line, keys, source.path)
+            # A name may stand on its first row alone.
+            for name, key in owners.items():
+                names = cells[key].forward_fill()
+                names = names.fill_null(latest[name] or names.drop_nulls().first() or "")
+                cells = cells.with_columns(names.alias(name))
+                latest[name] = names.last() or latest[name]
+            yield place, cells
 
-
-def parse_block(
-    source: Source,
-    block: bytes,
-    header: TableHeader,
-    first_line: int,
-    text: Mapping[str, str],
-    numbers: Mapping[str, str],
-) -> pl.DataFrame:
-    # One spare column catches rows that an unquoted separator has shifted.
-    width = len(header.names) + 1
-    places = {key: header.names.index(key) for key in (*text.values(), *numbers.values())}
-    try:
-        table = (
-            pl.scan_csv(
-                # An empty first row tells the reader the width, whatever the next one has.
-                header.separator.encode() * (width - 1) + b"\n" + block,
-                has_header=False,
-                separator=header.separator,
-                # Trackers write tab-separated files without quoting, stray quotes and all.
-                quote_char=None if header.separator == "\t" else '"',
-                schema={str(place): pl.String for place in range(width)},
-                truncate_ragged_lines=True,
-            )
-            .with_row_index(LINE, offset=first_line - 1)
-            .select(
-                LINE,
-                *(
-                    pl.col(str(place)).str.strip_chars(' "\r\t\xa0').replace("", None).alias(key)
-                    for key, place in {**places, _SPARE: width - 1}.items()
-                ),
-            )
-            .filter(pl.any_horizontal(pl.col(list(places)).is_not_null()))
-            .collect()
-        )
-    except pl.exceptions.PolarsError as error:
-        cause = str(error).splitlines()[0][:200]
-        raise source.refuse(f"cannot be read as a UTF-8 table: {cause}") from None
-    if len(shifted := table.filter(pl.col(_SPARE).is_not_null())):
-        raise source.refuse("more cells than the header has names.", shifted[LINE][0])
-    if source.pupil_unit == "mm":
-        # 2,989 could mean thousands, but not as a pupil's diameter.
-        pupils = [key for name, key in numbers.items() if name.endswith("pupil")]
-        table = table.with_columns(pl.col(key).str.replace(",", ".") for key in pupils)
-        table = parse_numbers(table, pupils, source.path) if pupils else table
-    others = [key for key in numbers.values() if table[key].dtype == pl.String]
-    table = parse_numbers(table, others, source.path)
-    return table.select(LINE, **{name: pl.col(key) for name, key in {**text, **numbers}.items()})
-
-
-class OneRecording:
-    """Refuses a file in which several people's or recordings' gaze follows one another."""
-
-    def __init__(self, source: Source) -> None:
-        self._source = source
-        self._first: dict[str, str] = {}
-
-    def check(self, chunk: pl.DataFrame, *names: str) -> None:
-        for name in set(names) & set(chunk.columns):
-            for value in chunk[name].drop_nulls().unique(maintain_order=True):
-                if self._first.setdefault(name, value) != value:
-                    raise self._source.refuse(
-                        f"holds more than one {name} ({self._first[name][:40]} and {value[:40]}). "
-                        "Export each to a file of its own."
-                    )
+    def _parts(self, owners: Mapping[str, str]) -> list[Part]:
+        blocks: dict[tuple[str, ...], set[int]] = defaultdict(set)
+        latest = None
+        for place, cells in self._cells(list(dict.fromkeys(owners.values())), owners):
+            if latest:
+                blocks[latest].add(place)  # its unnamed rows may run on into this block
+            for row in cells.select(*owners).unique(maintain_order=True).iter_rows(named=True):
+                blocks[latest := tuple(row.get(name, "") for name in _OWNERS)].add(place)
+            if len(blocks) > MAX_RECORDINGS:
+                raise self.source.refuse(f"has over the limit of {MAX_RECORDINGS:,} recordings.")
+        return [
+            Part(number, participant, recording, frozenset(places))
+            for number, ((participant, recording), places) in enumerate(blocks.items(), 1)
+        ]

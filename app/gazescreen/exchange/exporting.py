@@ -8,6 +8,7 @@ from gazescreen.common.errors import InputError
 from gazescreen.exchange.bids import export_bids
 from gazescreen.exchange.csv_export import export_csv
 from gazescreen.exchange.source import Progress
+from gazescreen.gaze.fixations import Segmentation
 from gazescreen.workspace.results import (
     Rules,
     SeenSession,
@@ -34,12 +35,13 @@ def export_files(
     folder: Path,
     kind: Literal["bids", "csv"],
     *,
+    segmentation: Segmentation | None = None,
     notes: bool = False,
     unblind: bool = False,
     force: bool = False,
     progress: Progress | None = None,
 ) -> Exported:
-    """A workspace stands for its sessions. `notes` is for CSV.
+    """A workspace stands for its sessions. `segmentation` and `notes` are for CSV.
 
     Gaze can be scored elsewhere, so a blinded patient's goes only with `unblind`, on the record.
     """
@@ -69,5 +71,7 @@ def export_files(
     if kind == "bids":
         count = export_bids((each.session for each in sessions()), folder, force)
     else:
-        count = export_csv(sessions(), folder, notes=notes, unblind=unblind, force=force)
+        count = export_csv(
+            sessions(), folder, segmentation=segmentation, notes=notes, unblind=unblind, force=force
+        )
     return Exported(count, len(left_out))

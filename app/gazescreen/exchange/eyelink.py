@@ -1,50 +1,66 @@
-"""EyeLink's ASC files. The tracked eyes may change from one block to the next."""
+"""EyeLink's ASC files. The tracked eyes and the rate may change from one block to the next."""
 
 import re
-from bisect import bisect_right
-from collections import defaultdict
-from itertools import pairwise
+from collections.abc import Sequence
 from math import inf
+from pathlib import Path
 
+import numpy as np
 import polars as pl
 
-from gazescreen.common.tables import LINE, parse_numbers
+from gazescreen.common.tables import LINE
 from gazescreen.exchange.chunks import line_blocks
-from gazescreen.exchange.geometry import Geometry
-from gazescreen.exchange.source import SIDES, CheckedPoint, Chunks, Source, Trial
+from gazescreen.exchange.eyelink_samples import parse_samples
+from gazescreen.exchange.geometry import Frame, Geometry
+from gazescreen.exchange.source import SIDES, CheckedPoint, Chunks, Source
+from gazescreen.gaze.samples import Eye
 
-SIGNATURE = re.compile(rb"^(\*\* CONVERTED FROM|(MSG|START)[ \t]+\d)", re.MULTILINE)
+_SIGNATURE = re.compile(r"\*\* CONVERTED FROM|(MSG|START)[ \t]+\d|SAMPLES\s+[A-Z]+\s+(LEFT|RIGHT)")
+_SAMPLE = re.compile(r"(\d{1,12}(?:[.,]\d+)?)((?:[ \t]+(?:-?\d[\d.,e+]*|\.)(?!\S)){3,})\s*(\S*)")
 _NUMBER = r"(-?\d{1,12}(?:\.\d*)?)"
-_MESSAGE = re.compile(rf"MSG\s+{_NUMBER}\s+(?:(-?\d{{1,9}})\s+(?=\S))?(.*)")
-_COORDINATES = re.compile(r"(GAZE|DISPLAY)_COORDS[\s=]+" + r"[\s,]+".join([_NUMBER] * 4))
+_LOCAL_NUMBER = r"(-?\d{1,12}(?:[.,]\d+)?)"
+"""edf2asc writes its own numbers with the computer's decimal mark."""
+_MESSAGE = re.compile(rf"MSG\s+{_LOCAL_NUMBER}\s*(?:\s(-?\d{{1,9}})\s+(?=\S))?(.*)", re.DOTALL)
+_COORDINATES = [
+    re.compile(r"(GAZE|DISPLAY)_COORDS[\s=]+" + between.join([number] * 4))
+    for number, between in ((_LOCAL_NUMBER, r",?\s+"), (_NUMBER, r"[\s,]+"))
+]
 _VALIDATED = re.compile(
     rf"VALIDATE .{{1,20}} (LEFT|RIGHT)\s+at {_NUMBER},{_NUMBER}\s+OFFSET {_NUMBER} deg\.\s+"
     rf"{_NUMBER},{_NUMBER} pix"
 )
-_TRIAL_MARKS = (
-    re.compile(r"(slide[ _-]*\d+)$", re.IGNORECASE),
-    re.compile(r"!V IMGLOAD (?:FILL|CENTER|TOP_LEFT) (\S+)"),
-    re.compile(r"TRIALID\s+(.+)"),
-)
-"""The first kind that a file has names its trials. The later kinds tend to precede the display."""
-_KEYWORDS = r"^(MSG|START|SAMPLES|END|PUPIL|PRESCALER|>>>|\*\* DATE:)"
+_KEYWORD = re.compile(rb"MSG\s|START\s|SAMPLES\s|END\s|PUPIL\s|PRESCALER\s|>>>|\*\* DATE:")
+_OTHER_LINE = re.compile(r"[SE](FIX|SACC|BLINK)\s|(EVENTS|VPRESCALER|INPUT|BUTTON)\s|\*\*")
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
-_FIELDS = ("x", "y", "pupil")
+_MAX_MESSAGE_LINES = 200
+
+
+def is_asc(lines: Sequence[str], path: Path) -> bool:
+    first = _first_sample(lines)
+    has_flags = first and re.fullmatch(r"[.A-Z]{3,5}", first[3])
+    return any(map(_SIGNATURE.match, lines)) or bool(
+        has_flags or (first and ".asc" in path.name.lower())
+    )
+
+
+def _first_sample(lines: Sequence[str]) -> re.Match[str] | None:
+    """If the file opens with one, as it does when converted without its events."""
+    return _SAMPLE.match(next((each for each in lines if each.strip() and each[:2] != "**"), ""))
 
 
 def read_eyelink(source: Source) -> Chunks:
     source.format, source.eyes, source.pupil_unit = "EyeLink", (), "unknown"
-    reader, line = _Reader(source), 1
-    with source.path.open("rb") as file:
-        for block in line_blocks(source, file):
-            # Messages are in whatever encoding the experiment used; all else is ASCII.
-            lines = block.decode("utf-8-sig", errors="replace").split("\n")
+    reader = _Reader(source)
+    for line, block in line_blocks(source):
+        if line == 1 and (first := _first_sample(block[:10_000].split("\n"))):
+            reader.begin_without_events(first)
+        if not block.endswith("\n"):
+            lines = block[-10_000:].split("\n")
             if _is_cut_off(lines):
                 source.note_cut_off()
-                lines.pop()
-            yield reader.read(pl.DataFrame({"text": lines}).with_row_index(LINE, offset=line))
-            line += len(lines) - 1
-    source.trials = reader.trials()
+                block = block[: -len(lines[-1])]
+            block += "\n"
+        yield reader.read(block.encode(), line)
 
 
 def _is_cut_off(lines: list[str]) -> bool:
@@ -56,66 +72,91 @@ def _is_cut_off(lines: list[str]) -> bool:
     return len(fields) < len(whole) or len(lines[-1].rstrip()) < len(before.rstrip()) - 2
 
 
+def _number(text: str) -> float:
+    return float(text.replace(",", "."))
+
+
 class _Reader:
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._eyes = ""
+        self._eyes: tuple[Eye, ...] = ()
         """Those of the current block; none during a calibration, whose lines start with numbers."""
-        self._calibrations = 0
-        self._last_ms: float | None = None
+        self._block_start_ms = self._latest_s = 0.0
         self._has_gaze_coordinates = False
-        self._corner_px = (0.0, 0.0)
-        self._marks: dict[int, list[tuple[float, str]]] = defaultdict(list)
-        self._ends_s: list[float] = []
 
-    def read(self, lines: pl.DataFrame) -> pl.DataFrame:
-        changes = [(0, self._eyes)]
-        for line, text in lines.filter(pl.col("text").str.contains(_KEYWORDS)).iter_rows():
-            self._note(line, text.strip())
-            if self._eyes != changes[-1][1]:
-                changes.append((line, self._eyes))
-        blocks = pl.DataFrame(changes, {LINE: lines[LINE].dtype, "eyes": pl.String}, orient="row")
-        samples = lines.filter(pl.col("text").str.contains(r"^[0-9]")).join_asof(blocks, on=LINE)
-        return self._parse(samples.filter(pl.col("eyes") != ""))
-
-    def _parse(self, samples: pl.DataFrame) -> pl.DataFrame:
-        source, eyes = self._source, pl.col("eyes")
-        samples = samples.with_columns(pl.col("text").str.extract_all(r"[^ \t\r]+"))
-        needed = pl.when(eyes == "left right").then(7).otherwise(4)
-        if len(short := samples.filter(pl.col("text").list.len() < needed)):
-            raise source.refuse("this sample has too few values for its eyes.", short[LINE][0])
-
-        def field(index: int | pl.Expr) -> pl.Expr:
-            return pl.col("text").list.get(index, null_on_oob=True).replace(".", None)
-
-        columns = {"time_ms": field(0)}
-        for index, name in enumerate(_FIELDS, 1):
-            columns[f"left_{name}"] = pl.when(eyes != "right").then(field(index))
-            right = pl.when(eyes == "right").then(field(index))
-            columns[f"right_{name}"] = right.when(eyes != "left").then(field(index + len(_FIELDS)))
-        chunk = parse_numbers(samples.select(LINE, **columns), list(columns), source.path)
-        # At 2,000 Hz, whole milliseconds each appear twice.
-        time_ms = pl.col("time_ms")
-        repeats = (time_ms == time_ms.shift(fill_value=self._last_ms)).fill_null(False)
-        self._last_ms = chunk["time_ms"][-1] if len(chunk) else self._last_ms
-        return chunk.with_columns(
-            pl.col("^.*_x$") - self._corner_px[0],
-            pl.col("^.*_y$") - self._corner_px[1],
-            time_s=(time_ms + 0.5 * (repeats & ((source.rate_hz or 0) > 1000))) / 1000,
+    def begin_without_events(self, first: re.Match[str]) -> None:
+        flags, values = first[3], len(first[2].split())
+        is_binocular = len(flags) == 5 if flags else values >= 6
+        self._eyes = SIDES if is_binocular else ("left",)
+        self._source.eyes = SIDES if is_binocular else ("combined",)
+        self._source.note(
+            "The file has only samples, so it names no trial, validation or eye. To keep those, "
+            "convert it again with its events (without -s)."
         )
+
+    def read(self, block: bytes, first_line: int) -> pl.DataFrame:
+        """Only the few lines that are not samples pass through Python."""
+        codes = np.frombuffer(block, np.uint8)
+        bounds = np.r_[0, np.flatnonzero(codes == ord("\n")) + 1]
+        initials = codes[bounds[:-1]]
+        is_sample = (initials >= ord("0")) & (initials <= ord("9"))
+        changes = [(0, self._eyes)]
+        others = np.flatnonzero(~is_sample)
+        for at, start in zip(others.tolist(), bounds[others].tolist(), strict=True):
+            if not _KEYWORD.match(block, start):
+                continue
+            text = block[start : bounds[at + 1]].decode().strip()
+            if text.startswith("MSG"):
+                further = self._continuation(block, bounds[at + 1 : at + _MAX_MESSAGE_LINES])
+                is_sample[at + 1 : at + 1 + len(further)] = False
+                text = " ".join([text, *filter(None, further)])
+            self._note(first_line + at, text)
+            if self._eyes != changes[-1][1]:
+                changes.append((at, self._eyes))
+        chosen: dict[tuple[Eye, ...], np.ndarray] = {}
+        for (start, eyes), (stop, _) in zip(changes, [*changes[1:], (None, ())], strict=True):
+            if eyes and is_sample[start:stop].any():
+                lines = chosen.setdefault(eyes, np.zeros_like(is_sample))
+                lines[start:stop] = is_sample[start:stop]
+        parts = [
+            parse_samples(self._source, block, bounds, lines, first_line, eyes)
+            for eyes, lines in chosen.items()
+        ]
+        if len(parts) > 1:
+            return pl.concat(parts, how="diagonal").sort(LINE)
+        return parts[0] if parts else pl.DataFrame(schema={"time_s": pl.Float64})
+
+    def _continuation(self, block: bytes, bounds: np.ndarray) -> list[str]:
+        """A message may run on over several lines, and those may start with numbers."""
+        lines = []
+        for at in range(len(bounds) - 1):
+            line = block[bounds[at] : bounds[at + 1]].decode()
+            # A damaged sample must be reported, and not be taken for words.
+            stamp = re.match(r"(\d{1,12})(?:[.,]\d+)?[ \t]+[-\d.]", line)
+            if stamp and self._eyes and int(stamp[1]) >= int(self._block_start_ms):
+                break
+            if _KEYWORD.match(block, bounds[at]) or _OTHER_LINE.match(line):
+                break
+            lines.append(line.strip())
+        return lines
 
     def _note(self, line: int, text: str) -> None:
         source, (keyword, *words) = self._source, text.split()
+        stamp = re.fullmatch(_LOCAL_NUMBER, words[0]) if words else None
         if keyword in ("START", "SAMPLES"):
             if keyword == "SAMPLES" and "GAZE" not in words:
                 raise source.refuse("these samples are not gaze. Convert with edf2asc -sg.", line)
-            tracked = [side for side in SIDES if side.upper() in words]
-            self._eyes = " ".join(tracked)
-            source.eyes = tuple(side for side in SIDES if side in (*source.eyes, *tracked))
-            if rate := re.search(rf"RATE\s+{_NUMBER}", text):
-                source.rate_hz = source.rate_hz or float(rate[1])
+            self._eyes = tuple(side for side in SIDES if side.upper() in words)
+            source.eyes = tuple(side for side in SIDES if side in (*source.eyes, *self._eyes))
+            if rate := re.search(rf"RATE\s+{_LOCAL_NUMBER}", text):
+                source.stated_rates_hz.add(_number(rate[1]))
+            if stamp:
+                self._block_start_ms = _number(stamp[1])
+                self._latest_s = self._block_start_ms / 1000
+                source.blocks_s.append((self._latest_s, inf))
         elif keyword.startswith(">>>"):
-            self._eyes = ""
+            self._eyes = ()
+            source.calibrations_s.append(self._latest_s)
         elif keyword == "**" and len(words) == 6 and words[2] in _MONTHS:
             # By number, since strptime reads the names in the user's language.
             month = _MONTHS.index(words[2]) + 1
@@ -124,50 +165,44 @@ class _Reader:
             source.pupil_unit = f"{words[0].lower()[:20]}, arbitrary units"
         elif keyword == "PRESCALER" and words != ["1"]:
             raise source.refuse("gaze is prescaled. Convert the EDF file again.", line)
-        elif end := re.match(rf"END\s+{_NUMBER}", text):
-            self._ends_s.append(float(end[1]) / 1000)
+        elif keyword == "END" and stamp and source.blocks_s:
+            self._latest_s = _number(stamp[1]) / 1000
+            source.blocks_s[-1] = source.blocks_s[-1][0], self._latest_s
         elif message := _MESSAGE.match(text):
+            self._latest_s = _number(message[1]) / 1000
             # A leading whole number says how long before the message its event happened.
-            self._note_message((float(message[1]) - int(message[2] or 0)) / 1000, message[3], line)
+            self._note_message(
+                (_number(message[1]) - int(message[2] or 0)) / 1000, message[3], line
+            )
 
     def _note_message(self, time_s: float, text: str, line: int) -> None:
-        if found := _COORDINATES.match(text):
+        source, text = self._source, text.strip()
+        if found := _COORDINATES[0].match(text) or _COORDINATES[1].match(text):
             self._note_coordinates(found, line)
         elif found := _VALIDATED.match(text):
             x, y, error_deg, offset_x, offset_y = map(float, found.groups()[1:])
-            point = CheckedPoint(
-                time_s,
-                found[1].lower(),
-                (x, y),
-                error_deg,
-                (offset_x, offset_y),
-                self._calibrations,
+            eye, calibrations = found[1].lower(), len(source.calibrations_s)
+            source.checked_points.append(
+                CheckedPoint(time_s, eye, (x, y), error_deg, (offset_x, offset_y), calibrations)
             )
-            self._source.checked_points.append(point)
-        elif text.startswith("!CAL CALIBRATION"):
-            self._calibrations += 1
+        elif re.match(r"!CAL\W+CALIBRATION\b", text, re.IGNORECASE):
+            source.calibrations_s.append(time_s)
         elif not text.startswith("!CAL"):
-            self._source.messages.append((time_s, text))
-        for kind, pattern in enumerate(_TRIAL_MARKS):
-            if found := pattern.match(text):
-                self._marks[kind].append((time_s, found[1]))
+            source.messages.append((time_s, text))
 
     def _note_coordinates(self, found: re.Match[str], line: int) -> None:
-        left, top, right, bottom = map(float, found.groups()[1:])
-        # Scripts give the last pixel, or the one after it. Screens have even sizes.
-        size_px = int(right - left + 1) // 2 * 2, int(bottom - top + 1) // 2 * 2
+        source, (left, top, right, bottom) = self._source, map(_number, found.groups()[1:])
+        # Scripts give the last pixel, or the one after it. Most screens have even sizes.
+        width, height = (int(abs(span) + 1) // 2 * 2 for span in (right - left, bottom - top))
+        if not (width and height):
+            return
+        direction = (1 if right > left else -1, 1 if bottom > top else -1)
+        frame = Frame("px", (-left * direction[0] / width, -top * direction[1] / height), direction)
         if not self._has_gaze_coordinates:
-            self._source.geometry, self._corner_px = Geometry(size_px), (left, top)
+            source.geometry, source.frame = Geometry((width, height)), frame
             self._has_gaze_coordinates = found[1] == "GAZE"
-        elif found[1] == "GAZE" and size_px != self._source.geometry.size_px:
-            raise self._source.refuse("the screen's size changes. Split the file here.", line)
-
-    def trials(self) -> list[Trial]:
-        """Each ends with its block, unless another begins first."""
-        marks = sorted(self._marks[min(self._marks)]) if self._marks else []
-        ends_s = [*sorted(self._ends_s), inf]
-        trials = []
-        for (onset_s, label), (next_s, _) in pairwise([*marks, (inf, "")]):
-            end_s = ends_s[bisect_right(ends_s, onset_s)]
-            trials.append(Trial(onset_s, end_s if end_s < next_s else None, label))
-        return trials
+        elif found[1] == "GAZE" and (frame, (width, height)) != (
+            source.frame,
+            source.geometry.size_px,
+        ):
+            raise source.refuse("the screen's size changes. Split the file here.", line)

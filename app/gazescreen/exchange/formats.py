@@ -1,164 +1,100 @@
-"""Telling which tool wrote a file, and checking the chunks that its reader gives."""
+"""Telling which tool wrote a file."""
 
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
 
-import numpy as np
-import polars as pl
-
-from gazescreen.common.errors import InputError
 from gazescreen.common.files import require_file
-from gazescreen.common.tables import LINE, TableHeader, find_header
-from gazescreen.exchange import bids_import, eyelink, gazepoint, plain, tobii
-from gazescreen.exchange.source import (
-    MAX_FILE_BYTES,
-    MAX_MARKS,
-    MAX_SAMPLES,
-    SIDES,
-    Chunks,
-    Source,
-    Trial,
-)
-from gazescreen.gaze.samples import Eye, sample_interval
-from gazescreen.session.file import is_hdf5
+from gazescreen.common.tables import choose_header, possible_headers
+from gazescreen.exchange import bids_import, eyelink, gazepoint, known_tables, plain, tobii
+from gazescreen.exchange.chunks import Table, opening_lines
+from gazescreen.exchange.column_map import NeedsColumnMap
+from gazescreen.exchange.edf import read_edf
+from gazescreen.exchange.mapped import read_mapped
+from gazescreen.exchange.source import MAX_FILE_BYTES, Chunks, Source
+from gazescreen.exchange.spreadsheets import sheet_as_text
+from gazescreen.exchange.xdf import read_xdf
 
-RATE_RANGE_HZ = (10, 5000)
-_MAX_TIME_S = 1e11
-_SIGNATURE_BYTES = 10_000
-_UNIT_NAMES = {"fraction": "screen fractions", "deg": "degrees", "px": "pixels"}
-_TABLES: tuple[tuple[Iterable[str], Callable[[Source, TableHeader], Chunks]], ...] = (
+_TABLES: tuple[tuple[Collection[str], Callable[[Table], Chunks]], ...] = (
     (gazepoint.GAZE_COLUMNS, gazepoint.read_gazepoint),
+    (known_tables.GAZE_POINT_COLUMNS, known_tables.read_gaze_points),
     (tobii.TIME_COLUMNS, tobii.read_tobii),
+    (known_tables.SMI_COLUMNS, known_tables.read_smi),
     (plain.TIME_COLUMNS, plain.read_plain),
+    (known_tables.DATA_VIEWER_COLUMNS, known_tables.read_data_viewer),
 )
+_SCENE_CAMERA_COLUMNS = (
+    "recording_media_width",
+    "gyro_x",
+    "gaze_point_3d_x",
+    "gaze3d_x",
+    "world_index",
+    "world_frame_idx",
+    "worn",
+)
+_SIGNATURES = {
+    b"\x89HDF": "hdf5",
+    b"XDF:": "xdf",
+    b"SR_RESEARCH": "edf",
+    b"PK\x03\x04": "spreadsheet",
+    b"\xd0\xcf\x11\xe0": "old spreadsheet",
+}
 
 
-def _read(source: Source) -> Chunks:
-    path = source.path
-    if bids_import.is_bids(path):
+def container_of(source: Source) -> str:
+    """One of `_SIGNATURES`' names, or `text`."""
+    require_file(source.path, MAX_FILE_BYTES)
+    with source.path.open("rb") as file:
+        start = file.read(16)
+    return next((name for mark, name in _SIGNATURES.items() if start.startswith(mark)), "text")
+
+
+def text_lines(source: Source) -> list[str]:
+    """The first lines of a text file, or of a spreadsheet, which then stands as text."""
+    match container_of(source):
+        case "spreadsheet":
+            source.converted = sheet_as_text(source)
+        case "old spreadsheet":
+            raise source.refuse(
+                "is an old or locked Excel file. Save it as xlsx, with no password."
+            )
+        case "hdf5":
+            raise source.refuse(
+                "is an HDF5 file. A gazescreen session opens without importing. Other HDF5 files, "
+                "such as PsychoPy's ioHub, are not supported: save their samples as a table."
+            )
+    lines = opening_lines(source)
+    if any("\0" in line for line in lines[:3]):
+        if source.path.suffix.lower() == ".edf":
+            raise source.refuse("is not an EyeLink EDF file. EEG's EDF is another format.")
+        raise source.refuse("is not text, xlsx, XDF or EyeLink EDF. Export its samples as text.")
+    return lines
+
+
+def read_chunks(source: Source) -> Chunks:
+    if bids_import.is_bids(source.path):
         return bids_import.read_bids(source)
-    require_file(path, MAX_FILE_BYTES)
-    if is_hdf5(path):
-        raise source.refuse("is an HDF5 file. A gazescreen session opens without importing.")
-    if path.suffix.lower() == ".edf":
-        raise source.refuse("must first be converted to ASC, with SR Research's edf2asc.")
-    with path.open("rb") as file:
-        if eyelink.SIGNATURE.search(file.read(_SIGNATURE_BYTES)):
-            return eyelink.read_eyelink(source)
-    find_header(path, [])  # only to refuse what is not text
+    if read_binary := {"xdf": read_xdf, "edf": read_edf}.get(container_of(source)):
+        return read_binary(source)
+    lines = text_lines(source)
+    if eyelink.is_asc(lines, source.path):
+        return eyelink.read_eyelink(source)
+    headers = list(possible_headers(lines))
+    if columns := source.options.column_map:
+        source.format, source.pupil_unit = "Mapped table", "unknown"
+        header = choose_header(headers, columns.columns, source.path)
+        return read_mapped(Table(source, header), columns)
+    for header in headers:
+        signs = [name for name in header.names if name.startswith(_SCENE_CAMERA_COLUMNS)]
+        if signs and any("timestamp" in name or "time_" in name for name in header.names):
+            raise source.refuse(
+                f"has a column named {signs[0]}, so its gaze is in the picture of a head-worn "
+                "scene camera, and not on a screen. Map it onto the screen in its maker's "
+                "software first."
+            )
     for names, read in _TABLES:
-        for name in names:
-            with suppress(InputError):
-                return read(source, find_header(path, [name]))
-    raise source.refuse(
-        "is not an EyeLink ASC file, a Tobii or Gazepoint export, BIDS, or a UTF-8 table with a "
-        "column named time_s or time_ms."
-    )
-
-
-@dataclass
-class Reading:
-    """One pass over a file. The totals hold once `chunks` is exhausted."""
-
-    source: Source
-    samples: int = 0
-    first_s: float = 0.0
-    last_s: float = -np.inf
-    rate_hz: float = 0.0
-
-    def __post_init__(self) -> None:
-        self._valid = dict.fromkeys(SIDES, 0)
-        self._label: str | None = None
-
-    @property
-    def eyes(self) -> tuple[Eye, ...]:
-        """Without one that was never valid, unless neither was."""
-        declared = self.source.eyes
-        seen = tuple(eye for eye in declared if self._valid.get(eye, 1))
-        return declared if self.source.exported or not seen else seen
-
-    def chunks(self) -> Chunks:
-        """Each has samples in time order, and `left_valid` and `right_valid`."""
-        source = self.source
-        for chunk in _read(source):
-            if (
-                max(len(source.messages), len(source.trials), len(source.checked_points))
-                > MAX_MARKS
-            ):
-                raise source.refuse(f"has more than the limit of {MAX_MARKS:,} messages or trials.")
-            if chunk.is_empty():
-                continue
-            chunk = chunk.with_columns(_validity(chunk, side) for side in SIDES)
-            self._check_times(chunk)
-            self._check_unit(chunk)
-            if "label" in chunk.columns:
-                self._note_trials(chunk)
-            yield chunk
-        if self.samples < 2:
-            raise source.refuse("has no gaze samples, or only one.")
-        source.progress(1.0)
-
-    def _check_times(self, chunk: pl.DataFrame) -> None:
-        source, time_s = self.source, chunk["time_s"].to_numpy()
-        for wrong, cause in (
-            (~(np.abs(time_s) < _MAX_TIME_S), "the time is empty, or not in its stated unit."),
-            (
-                np.diff(time_s, prepend=self.last_s) < 0,
-                "time runs backwards. Give one recording, in order.",
-            ),
-        ):
-            if wrong.any():
-                raise source.refuse(cause, chunk[LINE][int(wrong.argmax())])
-        if not self.samples:
-            self.first_s = time_s[0]
-        if not self.rate_hz and len(time_s) > 1:
-            interval_s = sample_interval(time_s)
-            self.rate_hz = source.rate_hz or (round(1 / interval_s, 1) if interval_s else np.inf)
-            if not RATE_RANGE_HZ[0] <= self.rate_hz <= RATE_RANGE_HZ[1]:
-                raise source.refuse(
-                    f"has {self.rate_hz:g} samples a second, and gaze has {RATE_RANGE_HZ[0]} to "
-                    f"{RATE_RANGE_HZ[1]:,}. Check the time's unit, that no spreadsheet rounded it, "
-                    "and that the rows are samples, not fixations."
-                )
-        self.samples, self.last_s = self.samples + len(time_s), time_s[-1]
-        if self.samples > MAX_SAMPLES:
-            raise source.refuse(f"has more than the limit of {MAX_SAMPLES:,} samples.")
-
-    def _check_unit(self, chunk: pl.DataFrame) -> None:
-        """Judged on the first gaze, since someone may later look away for long."""
-        is_first = not any(self._valid.values())
-        for side in SIDES:
-            self._valid[side] += int(chunk[f"{side}_valid"].sum())
-            if not (is_first and self._valid[side]):
-                continue
-            seen = chunk.filter(f"{side}_valid").select(f"{side}_x", f"{side}_y").to_numpy()
-            size, unit = np.median(np.abs(seen).max(axis=1)), self.source.unit
-            if size > {"fraction": 2, "deg": 90, "px": np.inf}[unit] or (
-                unit == "px" and size <= 1
-            ):
-                raise self.source.refuse(
-                    f"has gaze of about {size:.4g}, which cannot be in {_UNIT_NAMES[unit]}. In a "
-                    "plain table, x and y are screen fractions; else name them x_px or x_deg."
-                )
-
-    def _note_trials(self, chunk: pl.DataFrame) -> None:
-        trials, key = self.source.trials, pl.col("key")
-        chunk = chunk.with_columns(key=pl.col("label").str.normalize("NFKC").str.to_lowercase())
-        changes = chunk.filter(key.ne_missing(key.shift(fill_value=self._label)))
-        for time_s, label, new in changes.select("time_s", "label", "key").iter_rows():
-            if self._label is not None:
-                trials[-1] = trials[-1]._replace(offset_s=time_s)
-            if new is not None:
-                trials.append(Trial(time_s, None, label))
-            self._label = new
-
-
-def _validity(chunk: pl.DataFrame, side: str) -> pl.Expr:
-    name = f"{side}_valid"
-    if f"{side}_x" not in chunk.columns:
-        return pl.lit(False).alias(name)
-    present = pl.col(f"{side}_x").is_not_null() & pl.col(f"{side}_y").is_not_null()
-    return (present & pl.col(name).fill_null(False) if name in chunk.columns else present).alias(
-        name
+        for header in headers:
+            if len(header.names) > 1 and any(name in names for name in header.names):
+                return read(Table(source, header, lines[: header.line_index]))
+    raise NeedsColumnMap(
+        f"{source.path} is in no format that is known by name, and has no column named time_s or "
+        "time_ms."
     )

@@ -2,32 +2,37 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from gazescreen.common.arrays import Floats
 from gazescreen.common.errors import InputError
-from gazescreen.exchange.formats import Reading
 from gazescreen.exchange.geometry import Geometry, MissingGeometry, complete_screen
+from gazescreen.exchange.markers import find_trials
 from gazescreen.exchange.onsets import read_onsets, to_presentations
-from gazescreen.exchange.source import SIDES, Progress, Source
+from gazescreen.exchange.options import ImportOptions
+from gazescreen.exchange.reading import Reading
+from gazescreen.exchange.source import SIDES, Progress, Source, Trial
 from gazescreen.exchange.validations import add_validations
 from gazescreen.gaze.samples import SAMPLE_DTYPE, Eye, Samples, blank_samples
-from gazescreen.protocol.screen import Screen
+from gazescreen.protocol.screen import STUDY_SCREEN, Screen
 from gazescreen.protocol.stimuli import Crop, StimulusRecord
 from gazescreen.session.contents import Event, Header, Session, TrackerInfo, now
 
 __all__ = [
     "FileSummary",
     "Geometry",
+    "Imported",
     "MissingGeometry",
     "describe_import",
+    "import_file",
     "import_recording",
     "summarise_file",
 ]
 
-_CAUTION_PREFIX = "Import: "
+CAUTION_PREFIX = "Import: "
 """Starts the messages that say what was left out."""
 _MAX_MESSAGE_CHARACTERS = 300
 
@@ -45,87 +50,127 @@ class FileSummary:
     cautions: list[str]
 
 
-def summarise_file(path: Path, progress: Progress | None = None) -> FileSummary:
-    """What an import would find. It needs no geometry, and keeps no samples."""
-    reading = _reading(path, progress)
+class Imported(NamedTuple):
+    session: Session
+    participant: str
+    """The file's name for the person, if it has one. The session does not hold it."""
+
+
+def summarise_file(
+    path: Path, options: ImportOptions | None = None, progress: Progress | None = None
+) -> FileSummary:
+    """What an import would find. It needs no geometry, and keeps only the samples' times."""
+    reading, listed = _begin(path, options or ImportOptions(), progress)
     for _ in reading.chunks():
         pass
-    source, exported = reading.source, reading.source.exported
+    source = reading.source
+    known = source.geometry.with_given(source.options.screen)
+    # Trials need no geometry, so any screen serves to count them.
+    screen = known.or_like(STUDY_SCREEN)
+    reading.check_frame(screen if known.size_px or source.frame.unit == "fraction" else None)
+    session = source.exported or _session(reading, listed, screen)
     return FileSummary(
         format=source.format,
-        samples=reading.samples,
+        samples=len(reading.time_s),
         rate_hz=reading.rate_hz,
         eyes=reading.eyes,
-        duration_s=round(reading.last_s - reading.first_s, 6),
-        trials=len(exported.presentations if exported else source.trials),
-        origin=exported.header.origin if exported else source.origin,
+        duration_s=round(float(reading.time_s[-1] - reading.time_s[0]), 6),
+        trials=len(session.presentations),
+        origin=session.header.origin,
         geometry=source.geometry,
-        cautions=source.cautions,
+        cautions=[*([str(source.doubt)] if source.doubt else []), *source.cautions],
     )
+
+
+def import_file(path: Path, options: ImportOptions, progress: Progress | None = None) -> Imported:
+    """Raises `MissingGeometry`, early in the file, if it and the options leave the screen open."""
+    reading, listed = _begin(path, options, progress)
+    source, screen = reading.source, None
+    # A bytearray grows in place, where joining arrays would need twice the memory.
+    store = bytearray()
+    for chunk in reading.chunks():
+        if source.doubt:
+            raise source.doubt
+        screen = screen or complete_screen(source.geometry, options.screen, path)
+        store += _to_samples(chunk, source, screen).view(np.uint8).data
+    assert screen is not None  # a file without samples has been refused
+    reading.check_frame(screen)
+    if source.doubt:
+        raise source.doubt
+    samples = np.frombuffer(store, SAMPLE_DTYPE)
+    samples = samples if reading.order is None else samples[reading.order]
+    samples["time_s"] = reading.time_s - _zero_s(reading)
+    if source.exported:
+        is_recut = listed or options.trial_start or options.kdef_faces
+        if is_recut or Geometry.of(screen) != source.geometry:
+            raise source.refuse("is a gazescreen export. Give no other screen, trials or faces.")
+        return Imported(replace(source.exported, samples=samples), source.participant)
+    if source.started is None:
+        source.note("The file gives no clear date, so the session has today's.")
+    session = _session(reading, listed, screen)
+    notes = [(reading.time_s[-1], CAUTION_PREFIX + each) for each in source.cautions]
+    session.samples, zero_s = samples, _zero_s(reading)
+    session.events = [
+        Event(time_s=time_s - zero_s, kind="message", detail=text[:_MAX_MESSAGE_CHARACTERS])
+        for time_s, text in sorted([*source.messages, *notes], key=lambda each: each[0])
+    ]
+    return Imported(session, source.participant)
 
 
 def import_recording(
     path: Path,
     *,
     screen: Screen | Geometry | None = None,
-    onsets: Path | None = None,
-    kdef_faces: bool = False,
     progress: Progress | None = None,
+    **options: Any,
 ) -> Session:
-    """Raises `MissingGeometry`, early in the file, if it and `screen` do not describe the screen.
-
-    `kdef_faces` states what no file does: that KDEF faces were shown in the study's frame and size.
-    """
+    """`import_file` in short, with `ImportOptions`' fields as keywords."""
     given = Geometry.of(screen) if isinstance(screen, Screen) else screen or Geometry()
-    listed = read_onsets(onsets) if onsets else None
-    reading = _reading(path, progress)
-    source, known = reading.source, None
-    # A bytearray grows in place, where joining arrays would need twice the memory.
-    store, zero_s = bytearray(), 0.0
-    for chunk in reading.chunks():
-        if known is None:
-            known = complete_screen(source.geometry, given, path)
-            zero_s = reading.first_s if source.zero_s is None else source.zero_s
-        store += _to_samples(chunk, source, known, zero_s).tobytes()
-    assert known is not None  # a file without samples has been refused
-    samples = np.frombuffer(store, SAMPLE_DTYPE)
-    if source.exported:
-        if listed or kdef_faces or Geometry.of(known) != source.geometry:
-            raise source.refuse("is a gazescreen export. Give no other screen, onsets or faces.")
-        return replace(source.exported, samples=samples)
+    return import_file(path, ImportOptions(given, **options), progress).session
 
-    span_s = reading.first_s, reading.last_s + 1 / reading.rate_hz
-    protocol, presentations = to_presentations(listed or source.trials, zero_s, span_s)
+
+def _begin(
+    path: Path, options: ImportOptions, progress: Progress | None
+) -> tuple[Reading, list[Trial] | None]:
+    listed = read_onsets(options.onsets) if options.onsets else None
+    return Reading(Source(path, options, progress) if progress else Source(path, options)), listed
+
+
+def _zero_s(reading: Reading) -> float:
+    return reading.span_s[0] if reading.source.zero_s is None else reading.source.zero_s
+
+
+def _session(reading: Reading, listed: list[Trial] | None, screen: Screen) -> Session:
+    """All but the samples and messages. `info` and `import` share it, so they agree."""
+    source, span_s, zero_s = reading.source, reading.span_s, _zero_s(reading)
+    protocol, presentations = to_presentations(
+        source, listed or find_trials(source), zero_s, span_s
+    )
     if listed and len(presentations) < len(listed) / 2:
         raise InputError(
-            f"Most slides in {onsets} lie outside the recording, which runs from {span_s[0]:.3f} "
-            f"to {span_s[1]:.3f} s. Give onsets on the recording's own clock."
+            f"Most slides in {source.options.onsets} lie outside the recording, which runs from "
+            f"{span_s[0]:.3f} to {span_s[1]:.3f} s. Give onsets on the recording's own clock."
         )
+    part = source.options.part
     header = Header(
         started=source.started or now(),
         origin=source.origin,
-        screen=known,
+        screen=screen,
         tracker=TrackerInfo(
             name=source.format,
             rate_hz=reading.rate_hz,
             eyes=reading.eyes,
             pupil_unit=source.pupil_unit,
+            is_filtered=source.is_filtered,
         ),
         protocol=protocol,
-        stimuli=StimulusRecord(faces="kdef", sha256="", crop=Crop())
-        if kdef_faces and protocol
-        else None,
+        stimuli=StimulusRecord(faces="kdef", sha256="", crop=Crop()) if protocol else None,
+        # A name that is not valid Unicode could not be stored.
+        source_file=source.path.absolute().name.encode(errors="replace").decode()
+        + (f"#{part.number}" if part else ""),
     )
-    session = Session(header, samples, presentations)
-    add_validations(session, source.checked_points, zero_s)
-    if source.started is None:
-        source.cautions.append("The file gives no clear date, so the session has today's.")
-    notes = [(reading.last_s, _CAUTION_PREFIX + each) for each in source.cautions]
-    session.events = [
-        Event(time_s=time_s - zero_s, kind="message", detail=text[:_MAX_MESSAGE_CHARACTERS])
-        for time_s, text in sorted([*source.messages, *notes])
-        if time_s <= span_s[1]
-    ]
+    session = Session(header, presentations=presentations)
+    add_validations(session, source, zero_s)
     return session
 
 
@@ -141,9 +186,9 @@ def describe_import(session: Session) -> str:
         f"{', '.join(counts)}.",
         f"This is {'' if header.protocol else 'not known to be '}the study's protocol.",
         *(
-            event.detail.removeprefix(_CAUTION_PREFIX)
+            event.detail.removeprefix(CAUTION_PREFIX)
             for event in session.events
-            if event.detail.startswith(_CAUTION_PREFIX)
+            if event.detail.startswith(CAUTION_PREFIX)
         ),
         header.mark,
     ]
@@ -154,28 +199,23 @@ def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def _reading(path: Path, progress: Progress | None) -> Reading:
-    return Reading(Source(path, progress) if progress else Source(path))
-
-
-def _to_samples(chunk: pl.DataFrame, source: Source, screen: Screen, zero_s: float) -> Samples:
+def _to_samples(chunk: pl.DataFrame, source: Source, screen: Screen) -> Samples:
     def columns(*names: str) -> Floats:
         absent = np.full(len(chunk), np.nan)
-        return np.column_stack(
+        # With time as the contiguous axis, the arithmetic is several times quicker.
+        return np.array(
             [chunk[name].to_numpy() if name in chunk.columns else absent for name in names]
-        )
+        ).T
 
     time_s = chunk["time_s"].to_numpy()
-    samples = blank_samples(time_s - zero_s)
+    samples = blank_samples(time_s)
     samples["device_time_s"] = time_s
     # A value too large for a single becomes infinite, which analysis takes as lost.
     with np.errstate(over="ignore"):
         for place, side in enumerate(SIDES):
-            gaze = columns(f"{side}_x", f"{side}_y")
-            if source.unit == "px":
-                gaze = gaze / (screen.width_px, screen.height_px)
-            elif source.unit == "deg":
-                gaze = screen.to_fractions(gaze)
+            if f"{side}_x" not in chunk.columns:
+                continue
+            gaze = source.frame.to_fractions(columns(f"{side}_x", f"{side}_y"), screen)
             pupil = columns(f"{side}_pupil")[:, 0]
             if source.exported:
                 gaze = np.where(

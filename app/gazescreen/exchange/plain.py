@@ -1,47 +1,73 @@
 """A plain table of gaze, such as `gazescreen stream` and `gazescreen export --csv` write."""
 
-import polars as pl
+from gazescreen.exchange.chunks import Table
+from gazescreen.exchange.column_map import ColumnMap, EyeColumns, NeedsColumnMap, TimeUnit
+from gazescreen.exchange.geometry import GazeUnit
+from gazescreen.exchange.mapped import read_mapped
+from gazescreen.exchange.source import SIDES, Chunks
+from gazescreen.gaze.samples import Eye
 
-from gazescreen.common.tables import TableHeader
-from gazescreen.exchange.chunks import OneRecording, first_present, table_chunks
-from gazescreen.exchange.source import SIDES, Chunks, GazeUnit, Source
-
-TIME_COLUMNS = {"time_s": 1, "time_ms": 1000, "timestamp_s": 1, "timestamp_ms": 1000}
+TIME_COLUMNS: dict[str, TimeUnit] = {
+    "time_s": "s",
+    "time_ms": "ms",
+    "timestamp_s": "s",
+    "timestamp_ms": "ms",
+}
+_PEOPLE = ("participant", "subject", "patient", "person", "subj", "sub", "observer", "pp", "pid")
+ROLE_COLUMNS = {
+    "trial": ["slide", "trial", "trial_index", "trial_id", "trial_number", "trial_nr", "trialid"],
+    "picture": ["picture", "image", "stimulus", "stim_file"],
+    "message": ["message"],
+    "participant": [
+        f"{noun}{ending}"
+        for noun in _PEOPLE
+        for ending in ("", "_id", "id", "_name", "_nr", "_no", "_number", "_code")
+    ],
+    "recording": ["recording", "session", "recording_id", "session_id", "recording_name"],
+}
+_VALIDITY = ("valid", "validity", "is_valid", "gaze_valid")
 _UNIT_SUFFIXES: dict[GazeUnit, str] = {"fraction": "", "px": "_px", "deg": "_deg"}
 
 
-def read_plain(source: Source, header: TableHeader) -> Chunks:
-    source.format, source.pupil_unit = "Plain table", "unknown"
-    numbers = _gaze_columns(source, header) | first_present(header, time=list(TIME_COLUMNS))
-    if source.eyes == ("combined",):
-        numbers |= first_present(header, left_pupil=["pupil"])
-    else:
-        numbers |= first_present(header, left_pupil=["left_pupil"], right_pupil=["right_pupil"])
-    text = first_present(
-        header, label=["slide", "trial"], recording=["recording", "session"], origin=["origin"]
+def read_plain(table: Table) -> Chunks:
+    source = table.source
+    source.format, source.pupil_unit, source.is_frame_assumed = "Plain table", "unknown", True
+    time = table.first_present(time=list(TIME_COLUMNS))["time"]
+    unit, eyes = _gaze_columns(table)
+    columns = ColumnMap.checked(
+        time=time,
+        time_unit=TIME_COLUMNS[time],
+        eyes=eyes,
+        unit=unit,
+        origin="centre_y_down" if unit == "deg" else "top_left",
+        **table.first_present(**ROLE_COLUMNS),
     )
-    one = OneRecording(source)
-    for chunk in table_chunks(source, header, text, numbers):
-        one.check(chunk, "recording")
-        for origin in ("simulated", "mouse"):
-            if "origin" in text and (chunk["origin"].str.to_lowercase() == origin).any():
-                source.origin = origin
-        yield chunk.with_columns(time_s=pl.col("time") / TIME_COLUMNS[numbers["time"]])
+    origin = table.first_present(origin=["origin"])
+    for chunk in read_mapped(table, columns, also=origin):
+        # Our own export of a simulated session must stay marked as one.
+        for mark in ("simulated", "mouse"):
+            if origin and (chunk["origin"].str.to_lowercase() == mark).any():
+                source.origin = mark
+        yield chunk
 
 
-def _gaze_columns(source: Source, header: TableHeader) -> dict[str, str]:
-    for source.unit, suffix in _UNIT_SUFFIXES.items():
-        source.eyes = tuple(
-            side for side in SIDES if {f"{side}_x{suffix}", f"{side}_y{suffix}"} <= {*header.names}
-        )
-        if source.eyes:
-            return {
-                f"{eye}_{axis}": f"{eye}_{axis}{suffix}" for eye in source.eyes for axis in "xy"
-            }
-        if {f"x{suffix}", f"y{suffix}"} <= {*header.names}:
-            source.eyes = ("combined",)
-            return {f"left_{axis}": f"{axis}{suffix}" for axis in "xy"}
-    raise source.refuse(
-        "has no gaze columns. It needs x and y, or left_x, left_y, right_x and right_y, as screen "
-        "fractions; or those names ending in _px or _deg."
+def _gaze_columns(table: Table) -> tuple[GazeUnit, dict[Eye, EyeColumns]]:
+    for unit, suffix in _UNIT_SUFFIXES.items():
+        eyes: dict[Eye, EyeColumns] = {}
+        for eye in (*SIDES, "combined"):
+            prefix = "" if eye == "combined" else f"{eye}_"
+            own_flags = [each for name in _VALIDITY for each in (prefix + name, f"{name}_{eye}")]
+            found = table.first_present(
+                x=[f"{prefix}x{suffix}"],
+                y=[f"{prefix}y{suffix}"],
+                pupil=[f"{prefix}pupil"],
+                valid=[*own_flags, *_VALIDITY],
+            )
+            if {"x", "y"} <= found.keys() and (prefix or not eyes):
+                eyes[eye] = EyeColumns(**found)
+        if eyes:
+            return unit, eyes
+    raise NeedsColumnMap(
+        f"{table.source.path} has no gaze columns that are known by name: x and y, or left_x, "
+        "left_y, right_x and right_y, as screen fractions; or those names ending in _px or _deg."
     )

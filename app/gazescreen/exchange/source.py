@@ -1,8 +1,8 @@
-"""What every reader gives: samples in chunks, and the facts that it finds along the way.
+"""What every reader gives: rows in chunks, and the facts that it finds along the way.
 
 A chunk has `line` and `time_s`, on the file's own clock. For each of `SIDES` it may have
 `left_x`, `left_y`, `left_valid` and `left_pupil`; combined gaze takes the left's place. It may
-also have `label`, the name of what was on the screen.
+also have `trial`, `picture` and `message`, and `is_sample`, which is false for an event's own row.
 """
 
 from collections.abc import Callable, Iterator
@@ -10,13 +10,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import polars as pl
 
 from gazescreen.common.errors import InputError
 from gazescreen.common.files import MEGABYTE
-from gazescreen.exchange.geometry import Geometry
+from gazescreen.exchange.geometry import Frame, Geometry
+from gazescreen.exchange.options import ImportOptions
 from gazescreen.gaze.samples import Eye
 from gazescreen.session.contents import Origin, Session
 
@@ -28,7 +29,6 @@ SIDES: tuple[Eye, Eye] = ("left", "right")
 
 Chunks = Iterator[pl.DataFrame]
 Progress = Callable[[float], None]
-GazeUnit = Literal["px", "fraction", "deg"]
 
 
 class Trial(NamedTuple):
@@ -36,6 +36,11 @@ class Trial(NamedTuple):
     offset_s: float | None
     """None if it lasted until the next one."""
     label: str
+    pictures: tuple[str, ...] = ()
+    pictured_s: float | None = None
+    """When a message first named a picture."""
+    marked_s: tuple[float, float | None] | None = None
+    """When its markers came, which may be before and after the tracker recorded."""
 
 
 class CheckedPoint(NamedTuple):
@@ -52,24 +57,37 @@ class CheckedPoint(NamedTuple):
 
 @dataclass
 class Source:
-    """A reader sets the geometry, the unit and the eyes before its first chunk."""
+    """A reader sets the geometry, the frame and the eyes before its first chunk."""
 
     path: Path
+    options: ImportOptions = field(default_factory=ImportOptions)
     progress: Progress = lambda _share: None
     format: str = ""
-    unit: GazeUnit = "px"
+    converted: bytes | None = None
+    """The UTF-8 text that stands for a file which is not text."""
+    frame: Frame = field(default_factory=Frame)
+    is_frame_assumed: bool = False
+    """Whether only the columns' names speak for the frame."""
+    is_filtered: bool = False
+    participant: str = ""
+    """The file's name for the person. It may be a real name, so it is never stored."""
     eyes: tuple[Eye, ...] = SIDES
     geometry: Geometry = field(default_factory=Geometry)
     origin: Origin = "imported"
     pupil_unit: str = "mm"
-    rate_hz: float | None = None
+    stated_rates_hz: set[float] = field(default_factory=set)
     started: datetime | None = None
     zero_s: float | None = None
     """Where the session's clock starts on the file's; by default, at the first sample."""
     trials: list[Trial] = field(default_factory=list)
     messages: list[tuple[float, str]] = field(default_factory=list)
     checked_points: list[CheckedPoint] = field(default_factory=list)
+    calibrations_s: list[float] = field(default_factory=list)
+    blocks_s: list[tuple[float, float]] = field(default_factory=list)
+    """When the tracker started and stopped each stretch of recording."""
     cautions: list[str] = field(default_factory=list)
+    doubt: InputError | None = None
+    """What the user must settle before an import, although the file can be described."""
     exported: Session | None = None
     """All but the samples and results, if gazescreen wrote the file."""
 
@@ -84,5 +102,9 @@ class Source:
                 found.add(datetime.strptime(text, layout).astimezone().replace(microsecond=0))
         self.started = found.pop() if len(found) == 1 else self.started
 
+    def note(self, caution: str) -> None:
+        if caution not in self.cautions:
+            self.cautions.append(caution)
+
     def note_cut_off(self) -> None:
-        self.cautions.append("The last row was cut off, and is left out.")
+        self.note("The last row was cut off, and is left out.")

@@ -4,19 +4,29 @@ import re
 
 import polars as pl
 
-from gazescreen.common.tables import TableHeader
-from gazescreen.exchange.chunks import OneRecording, first_present, table_chunks
+from gazescreen.exchange.chunks import Table
 from gazescreen.exchange.geometry import Geometry
-from gazescreen.exchange.source import SIDES, Chunks, Source
+from gazescreen.exchange.source import SIDES, Chunks
 from gazescreen.gaze.samples import sample_interval
 
 STUDIO_TIME = "recordingtimestamp"
-TIME_COLUMNS = {
+_TRACKER_TIMES = (
+    "eyetracker_timestamp_μs",
+    "eyetracker_timestamp_us",
+    "eyetracker_timestamp",
+    "eyetrackertimestamp",
+)
+TIME_COLUMNS: dict[str, float | None] = {
     STUDIO_TIME: 1e3,
     "recording_timestamp_ms": 1e3,
     "recording_timestamp_μs": 1e6,
     "recording_timestamp_us": 1e6,
     "recording_timestamp": None,
+    "computer_timestamp_ms": 1e3,
+    "computer_timestamp_μs": 1e6,
+    "computer_timestamp_us": 1e6,
+    "computer_timestamp": None,
+    **dict.fromkeys(_TRACKER_TIMES, 1e6),
 }
 """Ticks in a second. Pro Lab can export either unit without naming it."""
 _VALID = ["valid", "0", "1"]
@@ -25,45 +35,56 @@ _DATE_LAYOUTS = [f"{day} %H:%M:%S" for day in ("%Y-%m-%d", "%d.%m.%Y", "%d/%m/%Y
 _LONGEST_INTERVAL_MS = 200
 
 
-def read_tobii(source: Source, header: TableHeader) -> Chunks:
-    source.format = "Tobii Studio" if STUDIO_TIME in header.names else "Tobii Pro Lab"
-    text, numbers = _columns(source, header)
-    ticks_per_s, one = TIME_COLUMNS[numbers["time"]], OneRecording(source)
-    for rows in table_chunks(source, header, text, numbers):
-        one.check(rows, "recording", "participant")
-        chunk = rows.filter(_is_sample(rows.columns))
-        if ticks_per_s is None and len(chunk):
-            interval = sample_interval(chunk["time"].drop_nulls().to_numpy())
+def read_tobii(table: Table) -> Chunks:
+    source = table.source
+    source.format = "Tobii Studio" if STUDIO_TIME in table.header.names else "Tobii Pro Lab"
+    text, numbers = _columns(table)
+    ticks_per_s, tracker_lag_s = TIME_COLUMNS[numbers["time"]], None
+    for rows in table.chunks(text, numbers):
+        rows = rows.with_columns(is_sample=_is_sample(rows.columns).fill_null(False))
+        samples = rows.filter("is_sample").drop_nulls("time")
+        if ticks_per_s is None and len(samples):
+            interval = sample_interval(samples["time"].to_numpy())
             ticks_per_s = 1e6 if interval > _LONGEST_INTERVAL_MS else 1e3
         if ticks_per_s is None:
             continue
+        time_s = pl.col("time") / ticks_per_s
+        if "tracker_time" in text:
+            tracker_s = pl.col("tracker_time").cast(pl.Int64, strict=False) / 1e6
+            # Whole milliseconds repeat above 1,000 Hz; the tracker's own microseconds do not.
+            is_finer = (time_s.diff() == 0).any() & (tracker_s.diff().drop_nulls().median() > 0)
+            if tracker_lag_s is None and samples.select(is_finer).item():
+                tracker_lag_s = samples.select((time_s - tracker_s).median()).item()
+            if tracker_lag_s is not None:
+                time_s = pl.coalesce(tracker_s + tracker_lag_s, time_s)
         if source.geometry.size_px is None:
             source.geometry = Geometry(size_px=_resolution(rows))
         if source.started is None and {"date", "clock"} <= text.keys():
             date, clock = (str(rows[name].drop_nulls().first()) for name in ("date", "clock"))
             source.note_start(f"{date} {clock[:8]}", *_DATE_LAYOUTS)
         if "event" in text:
-            events = rows.drop_nulls(["time", "event"])
             words = pl.concat_str(pl.col("^event.*$"), separator=" ", ignore_nulls=True)
-            source.messages += events.select(pl.col("time") / ticks_per_s, words).rows()
-        yield chunk.with_columns(
-            pl.col("^.*_valid$").str.to_lowercase().is_in(_VALID),
-            time_s=pl.col("time") / ticks_per_s,
+            rows = rows.with_columns(message=pl.when(pl.col("event").is_not_null()).then(words))
+        rows = rows.with_columns(
+            pl.col("^.*_(valid|seen)$").str.to_lowercase().is_in(_VALID), time_s=time_s
         )
+        if seen := [name for name in text if name.endswith("_seen")]:
+            rows = rows.with_columns(left_valid=pl.any_horizontal(seen))
+        yield rows
 
 
-def _columns(source: Source, header: TableHeader) -> tuple[dict[str, str], dict[str, str]]:
+def _columns(table: Table) -> tuple[dict[str, str], dict[str, str]]:
     def gaze(side: str, axis: str) -> list[str]:
         lab = f"gaze_point_{side}_{axis}".replace("__", "_")
         return [f"{lab}_dacs_px", lab, f"gazepoint{side}{axis}_adcspx"]
 
-    numbers = first_present(header, time=list(TIME_COLUMNS))
-    text = first_present(
-        header,
+    numbers = table.first_present(time=list(TIME_COLUMNS))
+    text = table.first_present(
+        tracker_time=_TRACKER_TIMES,
         sensor=["sensor"],
         recording=["recording_name", "recordingname"],
         participant=["participant_name", "participantname"],
-        label=["presented_media_name", "medianame", "presented_stimulus_name"],
+        trial=["presented_media_name", "medianame", "presented_stimulus_name"],
         date=["recording_date", "recordingdate"],
         clock=["recording_start_time", "localtimestamp"],
         event=["event", "studioevent"],
@@ -72,18 +93,22 @@ def _columns(source: Source, header: TableHeader) -> tuple[dict[str, str], dict[
         height=["recording_resolution_height_px", "recording_resolution_height"],
         resolution=["recordingresolution"],
     )
+    source = table.source
     source.eyes = ()
     for side in SIDES:
-        found = first_present(header, **{f"{side}_{axis}": gaze(side, axis) for axis in "xy"})
+        found = table.first_present(**{f"{side}_{axis}": gaze(side, axis) for axis in "xy"})
         if len(found) == 2:
             source.eyes += (side,)
             pupil = [f"pupil_diameter_{side}_mm", f"pupil_diameter_{side}", f"pupil{side}"]
-            numbers |= found | first_present(header, **{f"{side}_pupil": pupil})
+            numbers |= found | table.first_present(**{f"{side}_pupil": pupil})
             validity = [f"validity_{side}", f"validity{side}"]
-            text |= first_present(header, **{f"{side}_valid": validity})
+            text |= table.first_present(**{f"{side}_valid": validity})
     if not source.eyes:
         source.eyes = ("combined",)
-        numbers |= first_present(header, left_x=gaze("", "x"), left_y=gaze("", "y"))
+        numbers |= table.first_present(left_x=gaze("", "x"), left_y=gaze("", "y"))
+        text |= table.first_present(
+            **{f"{side}_seen": [f"validity_{side}", f"validity{side}"] for side in SIDES}
+        )
         if len(numbers) < 3:
             raise source.refuse("has no gaze point in screen pixels. Export those columns too.")
     return text, numbers
@@ -93,7 +118,7 @@ def _is_sample(columns: list[str]) -> pl.Expr:
     """Events, mouse moves and other sensors have rows of their own."""
     if "sensor" in columns:
         return pl.col("sensor").str.to_lowercase() == "eye tracker"
-    if validity := [name for name in columns if name.endswith("_valid")]:
+    if validity := [name for name in columns if name.endswith(("_valid", "_seen"))]:
         return pl.any_horizontal(pl.col(validity).is_not_null())
     return pl.col("event").is_null() if "event" in columns else pl.lit(True)
 

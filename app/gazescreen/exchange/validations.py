@@ -6,7 +6,9 @@ import numpy as np
 
 from gazescreen.calibration.attempts import Attempt
 from gazescreen.calibration.validation import TargetResult, Validation
-from gazescreen.exchange.source import CheckedPoint
+from gazescreen.common.errors import InputError
+from gazescreen.exchange.geometry import Frame
+from gazescreen.exchange.source import CheckedPoint, Source
 from gazescreen.gaze.quality import TargetQuality
 from gazescreen.protocol.screen import Screen
 from gazescreen.protocol.slides import load_protocol
@@ -14,42 +16,101 @@ from gazescreen.session.contents import Session
 
 MAX_VALIDATIONS = 1000
 _SAME_RUN_S = 1.0
+_FAILED_ERROR_DEG = 1.5
+"""EyeLink's own limit for the worst point of a good validation."""
 
 
-def add_validations(session: Session, points: list[CheckedPoint], zero_s: float) -> None:
-    """Each opens a run of slides, and checks the last run unless a calibration came between."""
-    runs: list[list[CheckedPoint]] = []
-    for point in sorted(points, key=lambda each: each.time_s):
-        if not runs or point.time_s - runs[-1][0].time_s > _SAME_RUN_S:
-            runs.append([])
-        runs[-1].append(point)
-    onsets_s, calibration, since_s = [each.onset_s for each in session.presentations], None, 0.0
-    for run in runs[:MAX_VALIDATIONS]:
+def add_validations(session: Session, source: Source, zero_s: float) -> None:
+    """Each opens a run of slides, and checks the last run unless a calibration came between.
+
+    A calibration, even a failed one, voids the validation before it.
+    """
+    onsets_s = [each.onset_s for each in session.presentations]
+    # The calibration that the validation in force was of, and when that validation was.
+    validated: int | None = None
+    since_s = 0.0
+
+    def begin_attempt(time_s: float) -> None:
+        session.add(Attempt(number=len(session.attempts) + 1, method="unchanged", time_s=time_s))
+
+    def void_if_recalibrated(calibrations: int) -> None:
+        nonlocal validated
+        if validated is not None and calibrations > validated:
+            begin_attempt(max(since_s, source.calibrations_s[validated] - zero_s))
+            validated = None
+
+    for run in _runs(source.checked_points):
         time_s = run[0].time_s - zero_s
-        targets = _faces_first(_targets(run, time_s, session.header.screen))
+        void_if_recalibrated(run[0].calibration)
+        targets = _usable_targets(run, time_s, session, source)
         if targets is None:
+            # It cannot vouch for the faces, but a bad one still speaks against the last.
+            if validated is not None and max(each.error_deg for each in run) > _FAILED_ERROR_DEG:
+                begin_attempt(time_s)
+                validated = None
             continue
         follows_slides = np.diff(np.searchsorted(onsets_s, [since_s, time_s]))[0] > 0
-        if run[0].calibration == calibration and follows_slides:
+        if validated is not None and follows_slides:
             session.add(Validation(attempt=len(session.attempts), purpose="after", targets=targets))
             if time_s > onsets_s[-1]:
+                validated = None
                 break
-        session.add(Attempt(number=len(session.attempts) + 1, method="unchanged", time_s=time_s))
+        begin_attempt(time_s)
         session.add(Validation(attempt=len(session.attempts), purpose="before", targets=targets))
-        calibration, since_s = run[0].calibration, time_s
+        validated, since_s = run[0].calibration, time_s
+    void_if_recalibrated(len(source.calibrations_s))
     starts_s = [each.time_s for each in session.attempts]
     session.presentations = [
         each.changed(attempt=int(np.searchsorted(starts_s, each.onset_s)) or None)
         for each in session.presentations
     ]
+    vouched = {None, *(each.attempt for each in session.validations)}
+    if voided := sum(each.attempt not in vouched for each in session.presentations):
+        source.note(
+            "The tracker was calibrated again, or failed a check, after its validation. Trials "
+            f"that no validation covers: {voided:,}."
+        )
 
 
-def _targets(run: list[CheckedPoint], time_s: float, screen: Screen) -> list[TargetResult]:
-    size_px = np.array([screen.width_px, screen.height_px])
+def _runs(points: list[CheckedPoint]) -> list[list[CheckedPoint]]:
+    runs: list[list[CheckedPoint]] = []
+    for point in sorted(points, key=lambda each: each.time_s):
+        first = runs[-1][0] if runs else None
+        if (
+            not first
+            or point.time_s - first.time_s > _SAME_RUN_S
+            or point.calibration != first.calibration
+        ):
+            runs.append([])
+        runs[-1].append(point)
+    if len(runs) > MAX_VALIDATIONS:
+        raise InputError(f"The file has more than the limit of {MAX_VALIDATIONS:,} validations.")
+    return runs
+
+
+def _usable_targets(
+    run: list[CheckedPoint], time_s: float, session: Session, source: Source
+) -> tuple[TargetResult, ...] | None:
+    if not {each.eye for each in run} & {*session.header.tracker.eyes}:
+        source.note("A validation cannot be used, as it is of an eye that was not recorded.")
+        return None
+    found = _targets(run, time_s, session.header.screen, source.frame)
+    targets = _faces_first(found)
+    if targets is None:
+        source.note(
+            f"A {len(found)}-point validation cannot be used, as it lacks a target in each quarter "
+            "of the screen. Validate with 9 or 13 points."
+        )
+    return targets
+
+
+def _targets(
+    run: list[CheckedPoint], time_s: float, screen: Screen, frame: Frame
+) -> list[TargetResult]:
     seen: dict[tuple[float, float], dict[str, TargetQuality]] = defaultdict(dict)
     for point in run:
         target_deg, gaze_deg = screen.to_degrees(
-            np.cumsum([point.target_px, point.offset_px], axis=0) / size_px
+            frame.to_fractions(np.cumsum([point.target_px, point.offset_px], axis=0), screen)
         )
         # The tracker's degrees rest on its own idea of the screen, so the larger error counts.
         error_deg = max(point.error_deg, np.hypot(*(gaze_deg - target_deg)))

@@ -4,24 +4,36 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QCheckBox, QWidget
 
+from gazescreen.gaze.fixations import Segmentation
 from gazescreen.ui.dialogs import Dialog, PathField, ask_folder
+from gazescreen.ui.replay.segmentation_fields import SegmentationFields
 from gazescreen.ui.shell import Shell
 from gazescreen.ui.widgets import Choice, Label, form
 
 
 class ExportDialog(Dialog):
-    def __init__(self, parent: QWidget, shell: Shell, source: Path) -> None:
+    def __init__(
+        self, parent: QWidget, shell: Shell, source: Path, segmentation: Segmentation | None = None
+    ) -> None:
         self._shell, self._source = shell, source
-        self.kind = Choice([("CSV: samples, fixations and measures", "csv"), ("BIDS", "bids")])
+        self.kind = Choice(
+            [
+                ("CSV: samples, fixations, saccades, blinks, messages and measures", "csv"),
+                ("BIDS", "bids"),
+            ]
+        )
         self.folder = PathField("A new or empty folder", ask_folder)
         self.notes = QCheckBox("Include medication, notes and other free text")
-        self.kind.currentIndexChanged.connect(
-            lambda: self.notes.setEnabled(self.kind.value == "csv")
+        self.segmentation = SegmentationFields()
+        self.segmentation.show(segmentation or Segmentation())
+        self._fields = form(
+            ("&Format", self.kind), ("F&older", self.folder), *self.segmentation.rows
         )
+        self.kind.currentIndexChanged.connect(self._on_kind_changed)
         super().__init__(
             parent,
             "Export",
-            form(("&Format", self.kind), ("F&older", self.folder)),
+            self._fields,
             self.notes,
             Label("An export holds patient ids and gaze. The audit trail records it.", "muted"),
             verb="Export",
@@ -29,8 +41,17 @@ class ExportDialog(Dialog):
             closes=False,
         )
 
+    def _on_kind_changed(self) -> None:
+        self.notes.setEnabled(self.kind.value == "csv")
+        for _, field in self.segmentation.rows:
+            self._fields.setRowVisible(field, self.kind.value == "csv")
+
     def _export(self) -> None:
-        folder, kind = self.folder.required(), self.kind.value
+        folder, kind, segmentation = (
+            self.folder.required(),
+            self.kind.value,
+            self.segmentation.value,
+        )
         notes = self.notes.isEnabled() and self.notes.isChecked()
 
         def export() -> str:
@@ -40,6 +61,7 @@ class ExportDialog(Dialog):
                 [self._source],
                 folder,
                 kind,
+                segmentation=segmentation,
                 notes=notes,
                 force=False,
                 progress=self.progressed.emit,

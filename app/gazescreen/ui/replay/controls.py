@@ -7,8 +7,9 @@ from gazescreen.gaze.fixations import Segmentation
 from gazescreen.screening.cards import MODEL_NAMES
 from gazescreen.ui import theme
 from gazescreen.ui.replay.pane import LAYERS
+from gazescreen.ui.replay.segmentation_fields import SegmentationFields
 from gazescreen.ui.replay.traces import MARK_COLOURS
-from gazescreen.ui.widgets import STRETCH, Choice, Label, card, column, fill, form, number_box, row
+from gazescreen.ui.widgets import STRETCH, Choice, Label, card, column, fill, form, row
 
 OFF_AT_FIRST = {"Regions", "Heat map"}
 
@@ -26,25 +27,11 @@ class Controls(QWidget):
             box.toggled.connect(self.layers_changed)
             grid.addWidget(box, *divmod(place, 2))
         self.model = Choice()
-        self.method = Choice([("Adaptive", "adaptive"), ("Classic I-DT", "idt")])
-        self.numbers = {
-            "min_duration_ms": number_box(0, 1000, " ms"),
-            "max_gap_ms": number_box(0, 1000, " ms"),
-            "dispersion_deg": number_box(0.1, 20, "°", decimals=1),
-        }
-        self.numbers["dispersion_deg"].setSingleStep(0.1)
-        for signal in (
-            self.model.currentIndexChanged,
-            self.method.currentIndexChanged,
-            *(box.valueChanged for box in self.numbers.values()),
-        ):
-            signal.connect(self._on_changed)
-        names = ("Shortest", "Longest gap", "Dispersion")
-        fields = form(
-            ("Model", self.model),
-            ("Fixations", self.method),
-            *zip(names, self.numbers.values(), strict=True),
-        )
+        self._fields = SegmentationFields()
+        self.method, self.numbers = self._fields.method, self._fields.numbers
+        self.model.currentIndexChanged.connect(self.analysis_changed)
+        self._fields.changed.connect(self.analysis_changed)
+        fields = form(("Model", self.model), *self._fields.rows)
         note = Label("Changes here leave the saved result as it is.", "muted")
         eyes = [_key(f"{eye} eye", f"color: {theme.EYE_COLOURS[eye]}") for eye in ("left", "right")]
         marks = [_key(name, f"background: {colour}") for name, colour in MARK_COLOURS.items()]
@@ -67,22 +54,12 @@ class Controls(QWidget):
 
     @property
     def segmentation(self) -> Segmentation:
-        return Segmentation.checked(
-            method=self.method.value, **{name: box.value() for name, box in self.numbers.items()}
-        )
+        return self._fields.value
 
     def reset(self, model: str) -> None:
-        defaults = Segmentation()
         with QSignalBlocker(self):
             self.model.offer((name, name) for name in dict.fromkeys([model, *MODEL_NAMES]))
-            self.method.choose(defaults.method)
-            for name, box in self.numbers.items():
-                box.setValue(getattr(defaults, name))
-            self._on_changed()
-
-    def _on_changed(self) -> None:
-        self.numbers["dispersion_deg"].setEnabled(self.method.value == "idt")
-        self.analysis_changed.emit()
+            self._fields.show(Segmentation())
 
 
 def _key(text: str, style: str) -> Label:

@@ -1,121 +1,225 @@
-"""Importing another tool's recording. What the file lacks is asked for, never guessed."""
+"""Importing another tool's recordings. What a file lacks is asked for, never guessed."""
 
+from contextlib import suppress
 from pathlib import Path
 
-from PySide6.QtWidgets import QCheckBox, QWidget
+from PySide6.QtGui import QTextCursor
+from PySide6.QtWidgets import QCheckBox, QPlainTextEdit, QWidget
+from shiboken6 import isValid
 
+from gazescreen.common.errors import InputError
 from gazescreen.common.files import refuse_overwrite
-from gazescreen.exchange.importing import (
-    Geometry,
-    MissingGeometry,
-    describe_import,
-    import_recording,
-)
+from gazescreen.exchange import batch
+from gazescreen.exchange.bids_import import UnclearAxis
+from gazescreen.exchange.chunks import SeveralRecordings
+from gazescreen.exchange.column_map import ColumnMap, NeedsColumnMap
+from gazescreen.exchange.filing import OtherPerson, file_with_patient
+from gazescreen.exchange.importing import MissingGeometry, describe_import, import_file
+from gazescreen.exchange.mapping import Head, read_head, saved_map_for
+from gazescreen.protocol.screen import STUDY_SCREEN
 from gazescreen.session.file import SESSION_SUFFIX, write_session
-from gazescreen.ui.dialogs import Dialog, PathField, ask_file, ask_new_file
+from gazescreen.ui.dialogs import Dialog, PathField, ask_folder, ask_new_file
+from gazescreen.ui.replay.import_fields import ImportFields
+from gazescreen.ui.replay.map_dialog import MapDialog
 from gazescreen.ui.shell import Shell
-from gazescreen.ui.widgets import Choice, form, number_box, row
+from gazescreen.ui.widgets import Choice
 from gazescreen.workspace.index import PatientRow
+
+_BY_NAME = ""
+"""In place of a patient's key: each recording goes to the patient whom it names."""
+_QUESTIONS = (MissingGeometry, UnclearAxis, OtherPerson, SeveralRecordings, NeedsColumnMap)
 
 
 class ImportDialog(Dialog):
-    def __init__(self, parent: QWidget, shell: Shell, source: Path) -> None:
-        self._shell, self._source = shell, source
-        self.patient = Choice([("In a file of its own", None)])
-        suggested = source.with_name(source.name.split(".")[0] + SESSION_SUFFIX)
-        self.out = PathField(
-            "The session file to write",
-            lambda parent, title: ask_new_file(parent, title, suggested.name),
+    def __init__(self, parent: QWidget, shell: Shell, source: Path, *, many: bool = False) -> None:
+        self._page, self._shell, self._source, self._many = parent, shell, source, False
+        self._patients: list[PatientRow] = []
+        self.patient, self.fields = Choice(), ImportFields(self._map_columns)
+        self.sizes = self.fields.sizes
+        self._stem = source.name.split(".")[0]
+        self.out = PathField("Where the session is written", self._ask_out)
+        self.out.text.setText(str(source.parent / (self._stem + SESSION_SUFFIX)))
+        self.same_person = QCheckBox(
+            "The participant in the file and this patient are the same person"
         )
-        self.out.text.setText(str(suggested))
-        self.onsets = PathField("A table of slide onsets, if the file has none", ask_file)
-        self.kdef = QCheckBox("KDEF faces were shown, in the study's frame, size and places")
-        self.sizes = {
-            "size_px": [number_box(0, 32_768, " px", blank=side) for side in ("width", "height")],
-            "size_mm": [
-                number_box(0, 5000, " mm", decimals=1, blank=side) for side in ("width", "height")
-            ],
-            "distance_mm": [number_box(0, 5000, " mm", blank="eyes to screen")],
-        }
-        self._size_rows = {name: row(*boxes) for name, boxes in self.sizes.items()}
-        titles = ("Screen, in pixels", "Screen, in mm", "Distance, in mm")
-        self._fields = form(
-            ("&Keep it", self.patient),
-            ("&File", self.out),
-            ("&Onsets", self.onsets),
-            *zip(titles, self._size_rows.values(), strict=True),
-        )
-        title = f"Import {source.name[:60]}"
+        self.fields.layout.insertRow(0, "&Keep it", self.patient)
+        self.fields.layout.insertRow(1, "&Save in", self.out)
         super().__init__(
             parent,
-            title,
-            self._fields,
-            self.kdef,
+            f"Import {source.name[:60]}",
+            self.fields.layout,
+            self.fields.kdef,
+            self.same_person,
             verb="Import",
             on_accept=self._import,
             closes=False,
         )
-        self._ask_for(())
-        self.patient.currentIndexChanged.connect(
-            lambda: self.out.setEnabled(self.patient.value is None)
-        )
+        self.fields.hide_questions()
+        self.same_person.hide()
+        self.patient.currentIndexChanged.connect(self._on_patient_changed)
+        self.offer_patients([])
+        if many:
+            self._expect_many()
 
     def offer_patients(self, patients: list[PatientRow]) -> None:
-        by_id = sorted(patients, key=lambda each: each.id.casefold())
+        self._patients, chosen = (
+            sorted(patients, key=lambda each: each.id.casefold()),
+            self.patient.value,
+        )
+        by_name = [("Each with the patient whom it, or its file's name, names", _BY_NAME)]
         self.patient.offer(
             [
-                ("In a file of its own", None),
-                *((f"With patient {each.id}", each.key) for each in by_id),
+                ("In files of their own" if self._many else "In a file of its own", None),
+                *(by_name if self._many and patients else []),
+                *((f"With patient {each.id}", each.key) for each in self._patients),
             ]
         )
+        self.patient.choose(chosen)
 
-    def _ask_for(self, missing: tuple[str, ...]) -> None:
-        for name, layout in self._size_rows.items():
-            self._fields.setRowVisible(
-                layout, name in missing or any(box.value() for box in self.sizes[name])
-            )
+    def _on_patient_changed(self) -> None:
+        self.out.setEnabled(self.patient.value is None)
+        self.same_person.setChecked(False)
 
-    def _geometry(self) -> Geometry:
-        px, mm, (distance_mm,) = ([box.value() for box in boxes] for boxes in self.sizes.values())
-        return Geometry(
-            (round(px[0]), round(px[1])) if all(px) else None,
-            (mm[0], mm[1]) if all(mm) else None,
-            distance_mm or None,
-        )
+    def _expect_many(self) -> None:
+        self._many = True
+        self.out.text.setText(str(self._source.parent / f"{self._stem} sessions"))
+        self.accept_button.setText("Import all")
+        self.offer_patients(self._patients)
+
+    def _ask_out(self, parent: QWidget, title: str) -> Path | None:
+        if self._many:
+            return ask_folder(parent, title)
+        return ask_new_file(parent, title, self._stem + SESSION_SUFFIX)
 
     def _import(self) -> None:
-        key, onsets, kdef, screen = (
+        source, many, answers, key = (
+            self._source,
+            self._many,
+            self.fields.answers(),
             self.patient.value,
-            self.onsets.path,
-            self.kdef.isChecked(),
-            self._geometry(),
         )
-        out = None if key else self.out.required()
+        out, same_person = (
+            self.out.required() if key is None else None,
+            self.same_person.isChecked(),
+        )
 
-        def work() -> tuple[Path, str] | MissingGeometry:
+        def import_one() -> tuple[Path, str] | InputError:
             if out:
                 refuse_overwrite(out, force=False)
             try:
-                session = import_recording(
-                    self._source,
-                    screen=screen,
-                    onsets=onsets,
-                    kdef_faces=kdef,
-                    progress=self.progressed.emit,
+                imported = import_file(source, answers(), self.progressed.emit)
+                if out:
+                    write_session(imported.session, out)
+                path = out or file_with_patient(
+                    self._shell.workspace, key, imported, same_person=same_person
                 )
-            except MissingGeometry as missing:
-                return missing
-            if out:
-                write_session(session, out)
-            return out or self._shell.workspace.add_session(key, session), describe_import(session)
+            except _QUESTIONS as question:
+                return question
+            return path, describe_import(imported.session)
 
-        def done(outcome: tuple[Path, str] | MissingGeometry) -> None:
-            if isinstance(outcome, MissingGeometry):
-                self._ask_for(outcome.missing)
-                self.refuse(f"{outcome} Enter that above.", "notice")
-            else:
-                self.accept()
-                self._shell.open_replay(outcome[0])
-                self._shell.say(f"Imported {outcome[1]}")
+        def import_all() -> list[batch.Outcome]:
+            keep = (
+                batch.IntoFolder(out)
+                if out
+                else batch.IntoWorkspace(self._shell.workspace, key, same_person)
+            )
+            return batch.import_many(source, answers(), keep, self.progressed.emit)
 
-        self._shell.background.run(work, done, self.refuse)
+        if many:
+            self._shell.background.run(import_all, self._show_all, self.refuse)
+        else:
+            self._shell.background.run(import_one, self._show_one, self.refuse)
+
+    def _show_one(self, outcome: tuple[Path, str] | InputError) -> None:
+        if isinstance(outcome, InputError):
+            self._ask(outcome)
+        else:
+            self.accept()
+            self._shell.open_replay(outcome[0])
+            self._shell.say(f"Imported {outcome[1]}")
+
+    def _show_all(self, outcomes: list[batch.Outcome]) -> None:
+        """The dialog stays while anything that failed can be put right in it."""
+        questions = [each.error for each in outcomes if isinstance(each.error, _QUESTIONS)]
+        for question in reversed(questions):
+            self._ask(question)
+        if len(questions) == len(outcomes):
+            return
+        if questions:
+            self.refuse(
+                "Answer what the failed ones need, and import again. The others are kept.", "notice"
+            )
+        else:
+            self.accept()
+        listing = QPlainTextEdit(readOnly=True)
+        for each in sorted(outcomes, key=lambda each: each.error is None):
+            fate = f"imported as {each.session_path.name}" if each.session_path else "FAILED"
+            listing.appendPlainText(f"{each.name}: {fate}\n{each.words}\n")
+        listing.moveCursor(QTextCursor.MoveOperation.Start)
+        listing.setMinimumSize(720, 340)
+        Dialog(self if questions else self._page, batch.tally(outcomes), listing, verb="OK")
+
+    def _ask(self, question: InputError) -> None:
+        words = str(question).replace(str(self._source), self._source.name)
+        if isinstance(question, MissingGeometry):
+            self.fields.ask_for(*question.missing)
+            words += " Enter that above."
+        elif isinstance(question, UnclearAxis):
+            self.fields.ask_for("y_axis")
+        elif isinstance(question, OtherPerson):
+            self.same_person.show()
+        elif isinstance(question, SeveralRecordings):
+            self._expect_many()
+        elif not self.fields.columns.path:
+            encoding = self.fields.encoding.value
+            self._shell.background.run(
+                lambda: saved_map_for(self._first_table(encoding)[0], encoding),
+                self._offer_map,
+                lambda _: None,
+            )
+        self.refuse(words, "notice")
+
+    def _offer_map(self, path: Path | None) -> None:
+        if path and isValid(self):
+            self.fields.columns.text.setText(str(path))
+            self.refuse(
+                f"Your saved map {path.name} fits these columns. Import again to use it.", "notice"
+            )
+
+    def _first_table(self, encoding: str) -> tuple[Path, Head]:
+        """Of a folder, the first file that has columns stands for them all."""
+        *others, last = (job.path for job in batch.find_jobs(self._source))
+        for path in others:
+            with suppress(InputError):
+                return path, read_head(path, encoding)
+        return last, read_head(last, encoding)
+
+    def _map_columns(self) -> None:
+        encoding, saved, given = (
+            self.fields.encoding.value,
+            self.fields.columns.path,
+            self.fields.geometry,
+        )
+
+        def read() -> tuple[Path, Head, ColumnMap | None]:
+            return *self._first_table(encoding), ColumnMap.read(saved) if saved else None
+
+        def show(found: tuple[Path, Head, ColumnMap | None]) -> None:
+            if isValid(self):
+                path, head, earlier = found
+                MapDialog(
+                    self,
+                    self._shell,
+                    path,
+                    head,
+                    given.or_like(STUDY_SCREEN),
+                    encoding,
+                    earlier,
+                    use,
+                )
+
+        def use(path: Path) -> None:
+            self.fields.columns.text.setText(str(path))
+            self.problem.say("")
+
+        self._shell.background.run(read, show, lambda why: isValid(self) and self.refuse(why))

@@ -10,10 +10,10 @@ from PySide6.QtWidgets import QWidget
 from shiboken6 import isValid
 
 from gazescreen.common.files import replacing
+from gazescreen.exchange.recognising import is_session_file
 from gazescreen.protocol.stimuli import StimulusSet
 from gazescreen.screening.assessment import Assessment
-from gazescreen.session.file import is_hdf5
-from gazescreen.ui.dialogs import ask_file, ask_new_file, confirm
+from gazescreen.ui.dialogs import Dialog, PathField, ask_file, ask_folder, ask_new_file, confirm
 from gazescreen.ui.export_dialog import ExportDialog
 from gazescreen.ui.replay.chooser import choose_session
 from gazescreen.ui.replay.controls import Controls
@@ -23,11 +23,12 @@ from gazescreen.ui.replay.loading import (
     installed_stimuli,
     load_for_replay,
 )
+from gazescreen.ui.replay.own_pictures import OwnPictures, find_pictures
 from gazescreen.ui.replay.pane import Pane
 from gazescreen.ui.replay.traces import Traces
 from gazescreen.ui.replay.transport import Transport
 from gazescreen.ui.shell import Shell
-from gazescreen.ui.widgets import STRETCH, Button, Label, card, column, fill, row
+from gazescreen.ui.widgets import STRETCH, Button, Choice, Label, card, column, fill, form, row
 from gazescreen.workspace.results import record_export
 
 IMAGE_POLL_MS = 30
@@ -48,10 +49,13 @@ class ReplayPage(QWidget):
         self._image_poll.timeout.connect(self._show_time)
         self._open = Button("&Open or import…", self._choose_file)
         self._compare = Button("", self._toggle_comparison)
+        self._pictures = Button("&Pictures…", self._choose_pictures)
+        self._picture_folder: tuple[Path, bool] | None = None
+        """The last one chosen, and whether its pictures filled the screen."""
         self._session_buttons = [
             self._compare,
             Button("Save &frame…", self._save_frame),
-            Button("&Export…", lambda: ExportDialog(self, shell, self.panes[0].loaded.path)),
+            Button("&Export…", self._export),
             Button("&Report", lambda: shell.open_report(self.panes[0].loaded.path)),
         ]
         self._pane_row = row()
@@ -60,8 +64,8 @@ class ReplayPage(QWidget):
         self._empty = card(
             Label("Replay a recording", "title"),
             Label(
-                "Open a session, or drop a file on this window. EyeLink ASC, Tobii TSV, Gazepoint "
-                "CSV, BIDS and plain CSV are imported. "
+                "Open a session, or drop a file or folder on this window. Recordings from EyeLink, "
+                "Tobii, Gazepoint, SMI, PyGaze, BIDS and XDF, and any table of gaze, are imported. "
                 "A patient's visits open from the Patients page.",
                 "muted",
             ),
@@ -69,7 +73,17 @@ class ReplayPage(QWidget):
         )
         fill(
             self,
-            column(row(self._open, *self._session_buttons, STRETCH), self._empty, self._body),
+            column(
+                row(
+                    self._open,
+                    Button("&Import a folder…", self._choose_folder),
+                    *self._session_buttons,
+                    self._pictures,
+                    STRETCH,
+                ),
+                self._empty,
+                self._body,
+            ),
             12,
         )
         self._arrange()
@@ -87,6 +101,7 @@ class ReplayPage(QWidget):
     def _arrange(self) -> None:
         for widget in (self._body, *self._session_buttons):
             widget.setVisible(bool(self.panes))
+        self._pictures.setVisible(any(pane.takes_own_pictures for pane in self.panes))
         self._empty.setVisible(not self.panes)
         self._compare.setText("Stop &comparing" if len(self.panes) > 1 else "&Compare with…")
         self.setFocusProxy(self.transport if self.panes else self._open)
@@ -102,20 +117,23 @@ class ReplayPage(QWidget):
             self.transport.use(pane.timeline, pane.timeline.first_face_s)
             self.setFocus()
 
+        def import_it(many: bool) -> None:
+            from gazescreen.ui.replay.import_dialog import ImportDialog
+
+            dialog = ImportDialog(self, self._shell, path, many=many)
+            self._shell.background.run(
+                lambda: self._shell.workspace.listing(),
+                lambda patients: dialog.offer_patients(patients) if isValid(dialog) else None,
+                lambda _: None,  # a file of its own needs no workspace
+            )
+
         def open_as(is_session: bool) -> None:
             if is_session:
                 self._load(path, show)
             else:
-                from gazescreen.ui.replay.import_dialog import ImportDialog
+                self._shell.background.run(lambda: _holds_many(path), import_it)
 
-                dialog = ImportDialog(self, self._shell, path)
-                self._shell.background.run(
-                    lambda: self._shell.workspace.listing(),
-                    lambda patients: dialog.offer_patients(patients) if isValid(dialog) else None,
-                    lambda _: None,  # a file of its own needs no workspace
-                )
-
-        self._shell.background.run(lambda: path.is_file() and is_hdf5(path), open_as)
+        self._shell.background.run(lambda: is_session_file(path), open_as)
         # They are slow to build, so that is done while the file is read.
         self._spare_traces = self._spare_traces or Traces(self)
 
@@ -146,6 +164,52 @@ class ReplayPage(QWidget):
     def _choose_file(self) -> None:
         if path := ask_file(self, "Open a session, or a file to import"):
             self.open_file(path)
+
+    def _choose_folder(self) -> None:
+        if path := ask_folder(self, "Choose a folder of recordings"):
+            self.open_file(path)
+
+    def _export(self) -> None:
+        ExportDialog(self, self._shell, self.panes[0].loaded.path, self.controls.segmentation)
+
+    def _choose_pictures(self) -> None:
+        folder = PathField("The folder of this experiment's pictures", ask_folder)
+        size = Choice(
+            [("Their own size, at the centre", False), ("Enlarged to fit the screen", True)]
+        )
+
+        def find() -> None:
+            self._picture_folder = folder.required(), size.value
+            first, *others = (pane for pane in self.panes if pane.takes_own_pictures)
+            self._find_pictures(first, done, dialog.refuse)
+            for pane in others:
+                self._find_pictures(pane)
+
+        def done(summary: str) -> None:
+            dialog.accept()
+            self._shell.say(summary)
+
+        note = Label("Where the recording says how a picture was placed, that is used.", "muted")
+        fields = form(("F&older", folder), ("&Shown at", size))
+        dialog = Dialog(
+            self, "Show your own pictures", fields, note, verb="Show", on_accept=find, closes=False
+        )
+
+    def _find_pictures(
+        self,
+        pane: Pane,
+        then: Callable[[str], None] = lambda _: None,
+        otherwise: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        def use(pictures: OwnPictures) -> None:
+            if pane in self.panes:
+                pane.use_own_pictures(pictures, self._shell.background)
+            then(pictures.summary)
+
+        if self._picture_folder and pane.takes_own_pictures:
+            (folder, fills_screen), session = self._picture_folder, pane.loaded.seen.session
+            find = partial(find_pictures, session, folder, fills_screen=fills_screen)
+            self._shell.background.run(find, use, otherwise)
 
     def _toggle_comparison(self) -> None:
         if len(self.panes) > 1:
@@ -212,6 +276,12 @@ class ReplayPage(QWidget):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self.keep_panes(0)
+
+
+def _holds_many(path: Path) -> bool:
+    from gazescreen.exchange.batch import holds_many
+
+    return holds_many(path)
 
 
 def _write_png(frame: QImage, path: Path, source: Path) -> None:

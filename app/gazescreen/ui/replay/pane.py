@@ -6,19 +6,22 @@ import numpy as np
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QImage, QPainter, QResizeEvent
 from PySide6.QtWidgets import QBoxLayout, QSizePolicy, QWidget
+from shiboken6 import isValid
 
 from gazescreen.gaze.samples import time_slice
 from gazescreen.protocol.slides import Slide
 from gazescreen.protocol.stimuli import StimulusSet, practice_stimuli
 from gazescreen.report.wording import basis, in_brief, percent
 from gazescreen.screening.assessment import Assessment
-from gazescreen.session.contents import Result
+from gazescreen.session.contents import Presentation, Result
 from gazescreen.ui import theme
+from gazescreen.ui.background import Background
 from gazescreen.ui.drawing.canvas import RIGHT, Picture, write
-from gazescreen.ui.drawing.faces import draw_regions, draw_smoothly, heat_image
+from gazescreen.ui.drawing.faces import draw_regions, draw_smoothly, heat_image, part_of
 from gazescreen.ui.drawing.slide_images import SlideImages
 from gazescreen.ui.drawing.stage import Stage
 from gazescreen.ui.replay.loading import Loaded
+from gazescreen.ui.replay.own_pictures import OwnPictures, Placed
 from gazescreen.ui.replay.timeline import Timeline
 from gazescreen.ui.replay.traces import Traces
 from gazescreen.ui.widgets import Label, column, fill
@@ -27,6 +30,7 @@ LAYERS = ("Eyes", "Fixations", "Scan path", "Regions", "Heat map", "Study's grai
 IMAGE_SIZE_PX = (226, 300)
 FRAME_WIDTH_PX = 1280
 HEAT_WIDTH_PX = 128
+KEPT_TRIALS = 8
 TRAIL_S = 0.2
 TRAIL_POINTS = 8
 FIXATION_COLOUR = "#ffd84d"
@@ -40,7 +44,13 @@ class Pane(QWidget):
         self.time_s = 0.0
         self._stimuli: StimulusSet | None = None
         self._images: SlideImages | None = None
+        self._own: tuple[OwnPictures, Background] | None = None
+        self._placed: dict[Presentation, list[Placed]] = {}
+        """The latest few trials' own pictures. A list is empty while they are being read."""
         header = loaded.assessment.session.header
+        self.takes_own_pictures = any(
+            each.label or each.pictures for each in loaded.seen.session.presentations
+        )
         name = f"Patient {header.patient_id}" if header.patient_id else loaded.path.name
         title = Label(f"{name} · {header.started:%Y-%m-%d %H:%M}", "heading")
         self.results = Label()
@@ -85,6 +95,24 @@ class Pane(QWidget):
             for number in sorted(stimuli.files, key=lambda number: abs(number - first)):
                 self._images.prepare(number)
 
+    def use_own_pictures(self, pictures: OwnPictures, background: Background) -> None:
+        self._own, self._placed = (pictures, background), {}
+        self.show_time(self.time_s)
+
+    def _fetch_own_pictures(self, shown: Presentation) -> None:
+        if self._own is None or shown in self._placed:
+            return
+        pictures, background = self._own
+        placed: list[Placed] = []
+        self._placed = {**dict(list(self._placed.items())[-KEPT_TRIALS:]), shown: placed}
+
+        def arrived(loaded: list[Placed]) -> None:
+            placed.extend(loaded)
+            if isValid(self):
+                self.picture.update()
+
+        background.run(lambda: pictures.load(shown), arrived)
+
     @property
     def awaits_images(self) -> bool:
         slide = self.timeline.window_at(self.time_s).slide
@@ -92,7 +120,10 @@ class Pane(QWidget):
 
     def show_time(self, time_s: float) -> None:
         self.time_s = time_s
-        self.traces.show_time(self.timeline.window_at(time_s), time_s)
+        window = self.timeline.window_at(time_s)
+        if window.slide:
+            self._fetch_own_pictures(window.slide.presentation)
+        self.traces.show_time(window, time_s)
         self.picture.update()
 
     def frame(self) -> QImage:
@@ -104,7 +135,9 @@ class Pane(QWidget):
         with QPainter(image) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             self._draw(
-                painter, QRectF(image.rect()), with_images=self._stimuli is practice_stimuli()
+                painter,
+                QRectF(image.rect()),
+                with_images=self._stimuli is practice_stimuli() and not self._own,
             )
         return image
 
@@ -128,6 +161,11 @@ class Pane(QWidget):
             else []
         )
         stage.draw(painter, scene, images, age_s=1)
+        if with_images and window.slide:
+            for image, box in self._placed.get(window.slide.presentation, []):
+                draw_smoothly(
+                    painter, part_of(stage.box, box.x(), box.y(), box.width(), box.height()), image
+                )
         fixations = timeline.fixations_in(window, study_grain="Study's grain" in layers)
         if "Heat map" in layers and len(fixations):
             size_px = (
@@ -163,9 +201,20 @@ class Pane(QWidget):
                     )
         caption = "Between slides" if timeline.gaze.slides else ""
         if slide := window.slide:
-            name = slide.presentation.label or f"Slide {slide.slide.number}"
+            shown = slide.presentation
+            name = ", ".join(dict.fromkeys(filter(None, (shown.label, *shown.pictures.split("|")))))
+            name = name or f"Slide {slide.slide.number}"
             caption = f"{name[:40]}, {time_s - slide.presentation.onset_s:.2f} s\n{slide.problem}"
         corner = stage.box.adjusted(8, 6, -8, 0)
+        if self._own and with_images:
+            # White words could not be read on a pale picture.
+            strip = QRectF(
+                stage.box.x(),
+                stage.box.y(),
+                stage.box.width(),
+                12 + 16 * len(caption.strip().splitlines()),
+            )
+            painter.fillRect(strip, theme.tint(theme.INK, 0.5))
         write(
             painter,
             caption,

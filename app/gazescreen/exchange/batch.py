@@ -1,0 +1,187 @@
+"""Importing many recordings: a folder's files, and each of several in one table."""
+
+import os
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from gazescreen.common.errors import InputError, explain
+from gazescreen.common.files import refuse_overwrite
+from gazescreen.exchange.bids_import import PHYSIO_ENDING, run_of
+from gazescreen.exchange.bids_sidecars import inherited
+from gazescreen.exchange.chunks import SeveralRecordings
+from gazescreen.exchange.filing import file_with_patient, is_same_id
+from gazescreen.exchange.importing import Imported, describe_import, import_file
+from gazescreen.exchange.options import ImportOptions, Part
+from gazescreen.exchange.source import Progress
+from gazescreen.session.file import SESSION_SUFFIX, write_session
+from gazescreen.workspace.folder import Workspace
+
+MAX_FILES = 5000
+MAX_WORKERS = 2
+"""Each holds a whole recording in memory."""
+SUFFIXES = (".asc", ".edf", ".csv", ".tsv", ".txt", ".xlsx", ".xdf", ".gazedata")
+
+
+class Job(NamedTuple):
+    path: Path
+    stem: str
+    """Of its session's file."""
+    part: Part | None = None
+
+
+class Outcome(NamedTuple):
+    name: str
+    session_path: Path | None
+    """None if it failed."""
+    words: str
+    """What was found, or why it failed."""
+    error: Exception | None = None
+
+
+Keep = Callable[[Job, Imported], Path]
+
+
+@dataclass(frozen=True)
+class IntoFolder:
+    folder: Path
+    force: bool = False
+
+    def __call__(self, job: Job, imported: Imported) -> Path:
+        path = self.folder / (job.stem + SESSION_SUFFIX)
+        refuse_overwrite(path, self.force)
+        write_session(imported.session, path)
+        return path
+
+
+class IntoWorkspace:
+    """Without a patient's `key`, each goes to the patient whom it, or else its file, names."""
+
+    def __init__(
+        self, workspace: Workspace, key: str | None = None, same_person: bool = False
+    ) -> None:
+        self._workspace, self._key, self._same_person = workspace, key, same_person
+        self._patients = workspace.refresh()
+        self._confirmed = ""
+
+    def __call__(self, job: Job, imported: Imported) -> Path:
+        name = imported.participant or _bare_name(job.path)
+        named = (row.key for row in self._patients if is_same_id(name, row.id))
+        if (key := self._key or next(named, None)) is None:
+            raise InputError(
+                f"The workspace has no patient {name[:60]}. Add them, or import this by itself."
+            )
+        # The user's word covers one other name, and not everyone in the folder.
+        if not is_same_id(imported.participant, self._workspace.patient(key).id):
+            self._confirmed = self._confirmed or imported.participant
+        same_person = self._same_person and imported.participant == self._confirmed
+        return file_with_patient(self._workspace, key, imported, same_person=same_person)
+
+
+def import_many(
+    path: Path, options: ImportOptions, keep: Keep, progress: Progress | None = None
+) -> list[Outcome]:
+    """One failure does not stop the rest. Files are read side by side, and kept in order."""
+    if options.onsets:
+        raise InputError("A table of onsets is for one recording. Import that one by itself.")
+    waiting, outcomes = deque(find_jobs(path)), list[Outcome]()
+    running: deque[tuple[Job, Future[Imported]]] = deque()
+    with ThreadPoolExecutor(min(MAX_WORKERS, os.cpu_count() or 1)) as pool:
+        while waiting or running:
+            while waiting and len(running) <= MAX_WORKERS:
+                job = waiting.popleft()
+                running.append(
+                    (job, pool.submit(import_file, job.path, replace(options, part=job.part)))
+                )
+            job, future = running.popleft()
+            name = _described(job, path)
+            try:
+                imported = future.result()
+                outcomes.append(
+                    Outcome(name, keep(job, imported), describe_import(imported.session))
+                )
+            except (InputError, OSError) as error:
+                if isinstance(error, SeveralRecordings) and error.parts:
+                    # By number, since the participants' names may be real ones.
+                    waiting += (
+                        Job(job.path, f"{job.stem}-{each.number:02}", each) for each in error.parts
+                    )
+                else:
+                    words = explain(error).replace(str(job.path), job.path.name)
+                    # A traceback would keep the whole recording in memory.
+                    outcomes.append(Outcome(name, None, words, error.with_traceback(None)))
+            if progress:
+                progress(len(outcomes) / (len(outcomes) + len(running) + len(waiting)))
+    return outcomes
+
+
+def tally(outcomes: list[Outcome]) -> str:
+    failed = sum(each.session_path is None for each in outcomes)
+    return f"Imported {len(outcomes) - failed} of {len(outcomes)} recordings." + (
+        f" {failed} failed." if failed else ""
+    )
+
+
+def holds_many(path: Path) -> bool:
+    """Whether it is a folder, other than a BIDS dataset of one recording."""
+    jobs = find_jobs(path) if path.is_dir() else []
+    return len(jobs) > 1 or any(not each.path.name.endswith(PHYSIO_ENDING) for each in jobs)
+
+
+def find_jobs(path: Path) -> list[Job]:
+    """A file, or a folder's recordings at any depth. Of a BIDS dataset, only its gaze."""
+    if not path.is_dir():
+        return [Job(path, _bare_name(path))]
+    files = []
+    for each in _files_in(path):
+        files.append(each)
+        if len(files) > MAX_FILES:
+            raise InputError(f"{path} has more than the limit of {MAX_FILES:,} recordings.")
+    runs = {(each.parent, run_of(each)): each for each in files if _is_bids_gaze(each)}
+    files = list(runs.values()) or files
+    if not files:
+        raise InputError(f"{path} has no file ending in {', '.join(SUFFIXES)} or .gz.")
+    # Sessions are named after their files, with as much more as tells them apart.
+    times = Counter(_bare_name(each).casefold() for each in files)
+    jobs, taken = [], Counter[str]()
+    for each in files:
+        stem = _bare_name(each)
+        if times[stem.casefold()] > 1:
+            stem = "_".join(each.relative_to(path).parts).replace(".", "_")
+        taken[stem.casefold()] += 1
+        jobs.append(Job(each, stem + "_" * (taken[stem.casefold()] - 1)))
+    return jobs
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for name in sorted(names):
+            # Excel keeps a lock file, ~$name, beside an open workbook.
+            if name.lower().removesuffix(".gz").endswith(SUFFIXES) and name[0] not in ".~":
+                yield Path(parent, name)
+
+
+def _is_bids_gaze(path: Path) -> bool:
+    if not path.name.endswith(PHYSIO_ENDING):
+        return False
+    try:
+        return str(inherited(path, "physio").get("PhysioType")).lower() == "eyetrack"
+    except InputError:
+        return True  # so that the list of failures names it
+
+
+def _bare_name(path: Path) -> str:
+    if path.name.endswith(PHYSIO_ENDING):
+        return "_".join(each for each in path.name.split("_") if each in run_of(path))
+    return Path(path.name.removesuffix(".gz")).stem
+
+
+def _described(job: Job, root: Path) -> str:
+    name = job.path.name if job.path == root else job.path.relative_to(root).as_posix()
+    if part := job.part:
+        name += f"#{part.number} ({', '.join(filter(None, (part.participant, part.recording)))})"
+    return name

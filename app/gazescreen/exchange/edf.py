@@ -1,0 +1,45 @@
+"""EyeLink's EDF files, which SR Research's library turns into ASC for the one EyeLink reader."""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+
+from gazescreen.common.errors import InputError
+from gazescreen.common.files import MEGABYTE, require_file
+from gazescreen.exchange.eyelink import read_eyelink
+from gazescreen.exchange.source import Chunks, Source
+
+MAX_EDF_BYTES = 500 * MEGABYTE
+_TIMEOUT_S = 600
+
+
+def read_edf(source: Source) -> Chunks:
+    if find_spec("eyelinkio") is None:
+        raise InputError(
+            f"{source.path} must first be converted to ASC, with SR Research's EDF Converter. "
+            "Their licence keeps their EDF library out of gazescreen.",
+            in_command='Or install it: pip install "gazescreen[edf]".',
+        )
+    require_file(source.path, MAX_EDF_BYTES)
+    with tempfile.TemporaryDirectory() as folder:
+        # The library takes only plain names, prints as it works, and can crash on a damaged file.
+        shutil.copyfile(source.path, Path(folder, "in.edf"))
+        script = Path(__file__).with_name("edf_to_asc.py")
+        try:
+            subprocess.run(
+                [sys.executable, "-P", script, "in.edf", "out.asc"],
+                cwd=folder,
+                capture_output=True,
+                timeout=_TIMEOUT_S,
+                check=True,
+            )
+        except subprocess.SubprocessError:
+            raise source.refuse(
+                "cannot be read by SR Research's library. It may be cut off."
+            ) from None
+        source.converted = Path(folder, "out.asc").read_bytes()
+    yield from read_eyelink(source)
+    source.format = "EyeLink EDF"

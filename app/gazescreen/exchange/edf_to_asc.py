@@ -1,0 +1,67 @@
+"""A script that writes an EDF file's samples and messages as ASC: `edf_to_asc.py IN OUT`.
+
+It calls eyelinkio's bindings, since `eyelinkio.read_edf` closes up the pauses between blocks,
+drops accented letters, and fails where the eye or the rate changes.
+"""
+
+import ctypes
+import sys
+from pathlib import Path
+from typing import BinaryIO
+
+_EYES = {1: b"LEFT", 2: b"RIGHT", 3: b"LEFT\tRIGHT"}
+
+
+def convert(edf_name: str, out: BinaryIO) -> None:
+    from eyelinkio.edf import _defines as codes
+    from eyelinkio.edf import _edf2py as library
+
+    error, mend_timing, events, samples = ctypes.c_int(), 2, 1, 1
+    file = library.edf_open_file(
+        edf_name.encode(), mend_timing, events, samples, ctypes.byref(error)
+    )
+    if not file or error.value:
+        sys.exit(f"The library gave error {error.value}.")
+    length = library.edf_get_preamble_text_length(file) + 1
+    library.edf_get_preamble_text(file, preamble := ctypes.create_string_buffer(length), length)
+    out.write(preamble.value + b"\n")
+    sample, message, recording, end = (
+        codes.event_constants[name]
+        for name in ("SAMPLE_TYPE", "MESSAGEEVENT", "RECORDING_INFO", "NO_PENDING_ITEMS")
+    )
+    eye = 0
+    while (kind := library.edf_get_next_data(file)) != end:
+        item = (
+            library.edf_get_float_data(file).contents
+            if kind in (sample, message, recording)
+            else None
+        )
+        if item is None:
+            continue
+        if kind == sample:
+            each = item.fs
+            time_ms = each.time + (0.5 if each.flags & codes.SAMPLE_ADD_OFFSET else 0)
+            x, y, pupil = each.gx, each.gy, each.pa
+            if eye == 3:
+                values = time_ms, x[0], y[0], pupil[0], x[1], y[1], pupil[1]
+                out.write(b"%.1f\t%.1f\t%.1f\t%.1f\t%.1f\t%.1f\t%.1f\n" % values)
+            elif eye:
+                at = eye - 1
+                out.write(b"%.1f\t%.1f\t%.1f\t%.1f\n" % (time_ms, x[at], y[at], pupil[at]))
+        elif kind == message:
+            text = item.fe.message.contents
+            words = ctypes.string_at(ctypes.addressof(text) + type(text).c.offset, max(text.len, 0))
+            out.write(b"MSG\t%d %s\n" % (item.fe.sttime, b" ".join(words.rstrip(b"\0").split())))
+        elif not (block := item.rec).state:
+            out.write(b"END\t%d\n" % block.time)
+        else:
+            eye = block.eye
+            out.write(b"START\t%d\t%s\n" % (block.time, _EYES[eye]))
+            out.write(b"PUPIL\t%s\n" % (b"DIAMETER" if block.pupil_type else b"AREA"))
+            out.write(b"SAMPLES\tGAZE\t%s\tRATE\t%.2f\n" % (_EYES[eye], block.sample_rate))
+    library.edf_close_file(file)
+
+
+if __name__ == "__main__":
+    with Path(sys.argv[2]).open("wb") as asc:
+        convert(sys.argv[1], asc)

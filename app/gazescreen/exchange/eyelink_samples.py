@@ -1,0 +1,61 @@
+"""The sample lines of an ASC file, which are nearly all of it."""
+
+from contextlib import suppress
+
+import numpy as np
+import polars as pl
+
+from gazescreen.common.arrays import Bools, Ints
+from gazescreen.common.tables import LINE, parse_numbers
+from gazescreen.exchange.source import Source
+from gazescreen.gaze.samples import Eye
+
+_LOST = ["   .", "."]
+
+
+def parse_samples(
+    source: Source,
+    block: bytes,
+    bounds: Ints,
+    chosen: Bools,
+    first_line: int,
+    eyes: tuple[Eye, ...],
+) -> pl.DataFrame:
+    """The `chosen` lines of the block, whose n-th line runs from `bounds[n]` to `bounds[n + 1]`."""
+    runs = bounds[np.flatnonzero(np.diff(chosen, prepend=False, append=False))].reshape(-1, 2)
+    view = memoryview(block)
+    rows = b"".join([view[start:stop] for start, stop in runs.tolist()])
+    names = ["time_ms", *(f"{eye}_{field}" for eye in eyes for field in ("x", "y", "pupil"))]
+    lines = pl.Series(LINE, np.flatnonzero(chosen) + first_line)
+    table = _as_edf2asc_writes(rows, names)
+    if table is None:
+        table = _as_any_table(source, rows.decode(), names, lines)
+    return table.with_columns(lines, time_s=pl.col("time_ms") / 1000)
+
+
+def _as_edf2asc_writes(rows: bytes, names: list[str]) -> pl.DataFrame | None:
+    """Polars reads tabs and decimal points straight into numbers. None for anything else."""
+    with suppress(pl.exceptions.PolarsError):
+        table = pl.read_csv(
+            rows,
+            has_header=False,
+            separator="\t",
+            quote_char=None,
+            schema=dict.fromkeys(names, pl.Float64),
+            null_values=_LOST,
+            truncate_ragged_lines=True,
+            extra_columns="ignore",
+        )
+        if not table[names[-1]].has_nulls():
+            return table
+    return None
+
+
+def _as_any_table(source: Source, rows: str, names: list[str], lines: pl.Series) -> pl.DataFrame:
+    fields = pl.Series(rows.split("\n")[:-1]).str.extract_all(r"[^ \t]+")
+    if len(short := lines.filter(fields.list.len() < len(names))):
+        raise source.refuse("this sample has too few values for its eyes.", short[0])
+    cells = pl.DataFrame(
+        [lines, *(fields.list.get(at).alias(name) for at, name in enumerate(names))]
+    )
+    return parse_numbers(cells, names, source.path).drop(LINE)

@@ -1,0 +1,141 @@
+"""Other tools' tables whose column maps we know: SMI, Data Viewer, PyGaze, early Tobii Studio."""
+
+import re
+from collections.abc import Sequence
+
+import polars as pl
+
+from gazescreen.common.tables import column_key
+from gazescreen.exchange.chunks import Table
+from gazescreen.exchange.column_map import ColumnMap, EyeColumns, NeedsColumnMap
+from gazescreen.exchange.geometry import Geometry
+from gazescreen.exchange.mapped import read_mapped
+from gazescreen.exchange.source import SIDES, Chunks
+from gazescreen.gaze.samples import Eye
+
+SMI_COLUMNS = ("l_por_x_px", "r_por_x_px", "b_por_x_px")
+DATA_VIEWER_COLUMNS = ("left_gaze_x", "right_gaze_x", "average_gaze_x")
+GAZE_POINT_COLUMNS = ("gazepointxleft", "gazepointxright")
+_DATA_VIEWER_SIGNS = {"recording_session_label", "trial_index", "sample_index", "sample_message"}
+_STUDIO_SIGNS = {"stimuliname", "stimuliid", "camxleft", "distanceleft", "datetimestamp"}
+
+
+def read_smi(table: Table) -> Chunks:
+    source, names = table.source, table.header.names
+    in_mm = any(re.fullmatch(r"[lr]_(mapped|pupil)_diameter_mm", name) for name in names)
+    source.format, source.pupil_unit = "SMI", "mm" if in_mm else "pixels"
+    source.participant = _stated(table, "subject")
+    distance_mm, size_mm = (
+        _stated_numbers(table, name) for name in ("head_distance_mm", "stimulus_dimension_mm")
+    )
+    source.geometry = Geometry(
+        _stated_pixels(table, "calibration_area"),
+        (size_mm[0], size_mm[1]) if len(size_mm) == 2 else None,
+        distance_mm[0] if distance_mm else None,
+    )
+    source.note_start(_stated(table, "date"), "%d.%m.%Y %H:%M:%S")
+    pupil = ["{e}_mapped_diameter_mm", "{e}_pupil_diameter_mm"] if in_mm else ["{e}_dia_x_px"]
+    columns = _in_pixels(
+        table,
+        "time",
+        _eyes(table, "b", x=["{e}_por_x_px"], y=["{e}_por_y_px"], pupil=pupil),
+        time_unit="us",
+        **table.first_present(trial=["trial"], picture=["stimulus"], message=["type"]),
+    )
+    if not columns.message or len(names) < 4:
+        return read_mapped(table, columns)
+    # A message stands in the first column after Time, Type and Trial, whatever that holds.
+    is_sample = pl.col("type").str.to_uppercase() == "SMP"
+    cell = pl.col(names[3 if columns.trial else 2])
+    message = cell.str.strip_prefix("# Message:").str.strip_chars().fill_null("")
+    tidy = [pl.when(~is_sample).then(message).alias("type"), pl.when(is_sample).then(cell)]
+    return read_mapped(table, columns, tidy)
+
+
+def read_data_viewer(table: Table) -> Chunks:
+    source = table.source
+    if not _DATA_VIEWER_SIGNS & set(table.header.names):
+        raise NeedsColumnMap(f"{source.path} does not say in which units its time and gaze are.")
+    source.format, source.pupil_unit = "EyeLink Data Viewer", "arbitrary units"
+    eyes = _eyes(
+        table, "average", x=["{eye}_gaze_x"], y=["{eye}_gaze_y"], pupil=["{eye}_pupil_size"]
+    )
+    roles = table.first_present(
+        trial=["trial_index", "trial_label"],
+        picture=["picture", "image", "stimulus"],
+        message=["sample_message"],
+        participant=["recording_session_label"],
+    )
+    return read_mapped(table, _in_pixels(table, "timestamp", eyes, **roles))
+
+
+def read_gaze_points(table: Table) -> Chunks:
+    """PyGaze and Tobii Studio 1 and 2 share their columns' names, but not their validity codes."""
+    source, names = table.source, set(table.header.names)
+    roles = table.first_present(message=["event"], trial=["stimuliname", "medianame"])
+    eyes = _eyes(
+        table,
+        "",
+        x=["gazepointx{eye}"],
+        y=["gazepointy{eye}"],
+        pupil=["pupil{eye}", "pupilsize{eye}"],
+        valid=["validity{eye}"],
+    )
+    if names & {"pupilvalidityleft", "pupilvalidityright"}:
+        source.format, good = "PyGaze", ["1", "true"]
+    elif names & _STUDIO_SIGNS:
+        source.format, good = "Tobii Studio", ["0", "1"]
+    else:
+        raise NeedsColumnMap(
+            f"{source.path} has columns that several tools write, each with its own origin and "
+            "its own code for good gaze."
+        )
+    source.participant = _stated(table, "participant", "participant_name")
+    source.geometry = Geometry(_stated_pixels(table, "recording_resolution", "display_resolution"))
+    return read_mapped(table, _in_pixels(table, "timestamp", eyes, valid_values=good, **roles))
+
+
+def _in_pixels(table: Table, time: str, eyes: dict[Eye, EyeColumns], **fields: object) -> ColumnMap:
+    if time not in table.header.names or not eyes:
+        missing = f"a column named {time}" if eyes else "gaze in both x and y"
+        raise NeedsColumnMap(
+            f"{table.source.path} is like {table.source.format}'s, but lacks {missing}."
+        )
+    return ColumnMap.checked(
+        **{"time_unit": "ms", **fields}, time=time, eyes=eyes, unit="px", origin="top_left"
+    )
+
+
+def _eyes(table: Table, combined: str, **patterns: Sequence[str]) -> dict[Eye, EyeColumns]:
+    """In a pattern, {eye} is `left`, `right` or else `combined`'s value, and {e} its initial."""
+    eyes: dict[Eye, EyeColumns] = {}
+    for eye in (*SIDES, "combined"):
+        word = combined if eye == "combined" else eye
+        found = table.first_present(
+            **{
+                field: [each.format(eye=word, e=word[:1]) for each in spellings]
+                for field, spellings in patterns.items()
+            }
+        )
+        if {"x", "y"} <= found.keys() and not (eyes and eye == "combined"):
+            eyes[eye] = EyeColumns(**found)
+    return eyes
+
+
+def _stated(table: Table, *keys: str) -> str:
+    """What follows the colon in a line above the header, as in `## Subject: P01`."""
+    for line in table.above:
+        name, _, value = line.partition(":")
+        if column_key(name) in keys:
+            return value.replace(table.header.separator, " ").replace('"', "").strip()
+    return ""
+
+
+def _stated_numbers(table: Table, *keys: str) -> list[float]:
+    found = re.findall(r"\d{1,5}(?:[.,]\d+)?", _stated(table, *keys))
+    return [number for each in found if (number := float(each.replace(",", ".")))]
+
+
+def _stated_pixels(table: Table, *keys: str) -> tuple[int, int] | None:
+    size = _stated_numbers(table, *keys)
+    return (round(size[0]), round(size[1])) if len(size) == 2 else None

@@ -1,0 +1,64 @@
+"""Reading any table through a column map, the user's or one of ours."""
+
+from collections.abc import Mapping, Sequence
+
+import polars as pl
+
+from gazescreen.common.tables import LINE, MISSING, column_key
+from gazescreen.exchange.chunks import Table
+from gazescreen.exchange.column_map import TEXT_ROLES, TICKS_PER_S, ColumnMap, NeedsColumnMap
+from gazescreen.exchange.source import Chunks, Source
+
+_YES = ("1", "true", "valid", "yes", "y", "t", "wahr", "vrai")
+_NO = ("0", "false", "invalid", "no", "n", "f", "falsch", "faux", *MISSING)
+_PAIR = r"^[(\[]?\s*([^,;\s]+)[,;\s]+([^,;\s)\]]+)\s*[)\]]?$|^(.*)$"
+
+
+def read_mapped(
+    table: Table,
+    columns: ColumnMap,
+    tidy: Sequence[pl.Expr] = (),
+    also: Mapping[str, str] | None = None,
+) -> Chunks:
+    """`tidy` is as for `Table.chunks`, and `also` names further columns of text to read."""
+    source, tidy = table.source, list(tidy)
+    source.frame = columns.frame
+    source.eyes = tuple(eye for eye in ("left", "right", "combined") if eye in columns.eyes)
+    numbers = {"time": column_key(columns.time)}
+    text = {role: column_key(name) for role in TEXT_ROLES if (name := getattr(columns, role))}
+    text |= also or {}
+    for eye, names in columns.eyes.items():
+        side = "right" if eye == "right" else "left"
+        for field, name in names:
+            if name:
+                (text if field == "valid" else numbers)[f"{side}_{field}"] = column_key(name)
+        if names.x == names.y:
+            pair = pl.col(column_key(names.x)).str.extract_groups(_PAIR).struct
+            for place, axis in enumerate("xy"):
+                numbers[f"{side}_{axis}"] = key = f"{column_key(names.x)} ({axis})"
+                tidy.append(pl.coalesce(pair[place], pair[2]).alias(key))
+    flags = [name for name in text if name.endswith("_valid")]
+    for chunk in table.chunks(text, numbers, tidy):
+        chunk = chunk.with_columns(
+            *(_validity(source, chunk, name, columns) for name in flags),
+            *(pl.col(role).replace(".", None) for role in TEXT_ROLES[:3] if role in text),
+            time_s=pl.col("time") / TICKS_PER_S[columns.time_unit],
+        )
+        if "message" in text:
+            chunk = chunk.with_columns(is_sample=pl.col("message").is_null() | ~pl.col("is_blank"))
+        yield chunk
+
+
+def _validity(source: Source, chunk: pl.DataFrame, name: str, columns: ColumnMap) -> pl.Expr:
+    def word(cell: str) -> str:
+        whole, _, decimals = cell.strip().casefold().replace(",", ".").partition(".")
+        return whole if whole and not decimals.strip("0") else cell.casefold()
+
+    cells, good = chunk[name].drop_nulls().unique(), {*map(word, columns.valid_values or _YES)}
+    if not columns.valid_values and (odd := [c for c in cells if word(c) not in (*_YES, *_NO)]):
+        line, cell = chunk.filter(pl.col(name).is_in(odd)).select(LINE, name).row(0)
+        raise NeedsColumnMap(
+            f"{source.path}, line {line}: the validity is {cell[:40]!r}, so which values mean "
+            "good gaze is unclear."
+        )
+    return pl.col(name).is_in([cell for cell in cells if word(cell) in good])

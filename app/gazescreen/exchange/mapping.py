@@ -1,0 +1,121 @@
+"""Helping a user to map a table's columns: its header, a preview, and their saved maps."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from platformdirs import user_config_path
+
+from gazescreen.common.arrays import Floats
+from gazescreen.common.errors import InputError
+from gazescreen.common.tables import SEPARATORS, column_key, split_line
+from gazescreen.exchange.chunks import SeveralRecordings
+from gazescreen.exchange.column_map import ColumnMap
+from gazescreen.exchange.formats import container_of, text_lines
+from gazescreen.exchange.options import ImportOptions
+from gazescreen.exchange.reading import Reading
+from gazescreen.exchange.source import Source
+from gazescreen.exchange.xdf import open_stream
+from gazescreen.gaze.samples import sample_interval
+from gazescreen.protocol.screen import Screen
+
+SHOWN_ROWS = 4
+_NUMBER = re.compile(r"[(\[]?[-+]?[.,]?\d.*")
+
+
+@dataclass(frozen=True)
+class Head:
+    """The top of a table, as its user would see it."""
+
+    names: list[str]
+    rows: list[list[str]]
+
+
+@dataclass(frozen=True, eq=False)
+class Preview:
+    """The start of a file, as a column map reads it."""
+
+    fractions: Floats
+    """(points, xy) of valid gaze, from the screen's top left."""
+    rate_hz: float
+    valid_share: float
+    trials: int
+
+
+def read_head(path: Path, encoding: str = "utf-8") -> Head:
+    """The header is taken to be the line with most names that has numbers below it."""
+    source = Source(path, ImportOptions(encoding=encoding))
+    if container_of(source) == "xdf":
+        stream = open_stream(source)
+        rows = stream.rows.head(SHOWN_ROWS).rows()
+        return Head(stream.header.names, [[f"{cell:.8g}" for cell in row] for row in rows])
+    lines, best = text_lines(source), Head([], [])
+    for separator in SEPARATORS:
+        table = [cells for line in lines if any(cells := split_line(line, separator))]
+        numbers = [sum(bool(_NUMBER.fullmatch(cell.strip())) for cell in row) for row in table]
+        for at, cells in enumerate(table):
+            named = [place for place, cell in enumerate(cells) if column_key(cell)]
+            below = slice(at + 1, at + 1 + SHOWN_ROWS)
+            if (
+                len(named) > max(1, len(best.names))
+                and numbers[at] < len(named) / 2
+                and max(numbers[below], default=0) > 1
+            ):
+                rows = [
+                    [(row + [""] * len(cells))[place] for place in named] for row in table[below]
+                ]
+                best = Head([cells[place].strip() for place in named], rows)
+    if not best.names:
+        raise source.refuse("has no row of column names above its numbers. Add one.")
+    return best
+
+
+def preview(path: Path, columns: ColumnMap, screen: Screen, encoding: str = "utf-8") -> Preview:
+    """Of a file with several recordings, the first is shown."""
+    try:
+        return _preview(path, ImportOptions(column_map=columns, encoding=encoding), screen)
+    except SeveralRecordings as several:
+        options = ImportOptions(column_map=columns, encoding=encoding, part=several.parts[0])
+        return _preview(path, options, screen)
+
+
+def _preview(path: Path, options: ImportOptions, screen: Screen) -> Preview:
+    reading = Reading(Source(path, options))
+    chunk = next(reading.chunks())
+    interval_s = sample_interval(chunk["time_s"].to_numpy())
+    return Preview(
+        reading.source.frame.to_fractions(reading.glance, screen),
+        1 / interval_s if interval_s else 0,
+        float(np.mean((chunk["left_valid"] | chunk["right_valid"]).to_numpy())),
+        len(reading.source.trials),
+    )
+
+
+def maps_folder() -> Path:
+    return user_config_path("gazescreen", appauthor=False) / "column-maps"
+
+
+def save_map(name: str, columns: ColumnMap) -> Path:
+    """Another map of that name is kept, since other files may need it."""
+    if not re.fullmatch(r"\w[\w .()-]{0,59}", name):
+        raise InputError("Give the map a short name, of letters, digits, spaces and dashes.")
+    # The ending keeps a name like CON, which Windows reserves, usable.
+    path = maps_folder() / f"{name}-map.json"
+    if path.exists() and ColumnMap.read(path) != columns:
+        raise InputError(f"Another map is saved as {name}. Choose another name.")
+    columns.write(path)
+    return path
+
+
+def saved_map_for(path: Path, encoding: str = "utf-8") -> Path | None:
+    """The latest saved map whose columns the file has."""
+    saved = sorted(maps_folder().glob("*.json"), key=lambda each: -each.stat().st_mtime)
+    with suppress(InputError):
+        names = {*map(column_key, read_head(path, encoding).names)} if saved else set()
+        for each in saved:
+            with suppress(InputError):
+                if {*map(column_key, ColumnMap.read(each).columns)} <= names:
+                    return each
+    return None

@@ -1,0 +1,37 @@
+"""What a user can say about a file, beyond what it says of itself."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from gazescreen.exchange.column_map import ColumnMap
+from gazescreen.exchange.geometry import Geometry
+
+ENCODINGS = {"utf-8": "utf-8-sig", "utf-16": "utf-16", "windows-1252": "cp1252"}
+"""Python's codec for each name that a user may give."""
+
+
+class Part(NamedTuple):
+    """One of several recordings in a table."""
+
+    number: int
+    participant: str
+    recording: str
+    blocks: frozenset[int]
+    """Which of the file's blocks have its rows, so that the others need no parsing."""
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    screen: Geometry = field(default_factory=Geometry)
+    onsets: Path | None = None
+    kdef_faces: bool = False
+    """States what no file does: that these were the study's slides, with KDEF's faces."""
+    column_map: ColumnMap | None = None
+    trial_start: str = ""
+    """The words that begin the message which starts each trial."""
+    trial_end: str = ""
+    encoding: str = "utf-8"
+    y_axis: Literal["up", "down"] | None = None
+    """For BIDS with its origin at the screen's centre, which does not say."""
+    part: Part | None = None

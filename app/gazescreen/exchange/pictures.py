@@ -1,0 +1,42 @@
+"""The pictures that an experiment's messages name."""
+
+import re
+from typing import NamedTuple
+
+MAX_PICTURES = 20
+"""For one trial."""
+_SUFFIX = r"\.(?:png|jpe?g|bmp|gif|tiff?|webp)"
+_LOADED = re.compile(
+    rf"!V\s+IMGLOAD\s+(FILL|CENTER|TOP_LEFT)\s+(.{{1,300}}?{_SUFFIX}(?!\S)|\S+)"
+    r"((?:\s+-?\d{1,5}(?:\.\d+)?)*)",
+    re.IGNORECASE,
+)
+_NAMED = re.compile(rf"(?<![^\s=,])[^\s=,]{{1,300}}{_SUFFIX}\b", re.IGNORECASE)
+
+
+class Placement(NamedTuple):
+    """Where an `!V IMGLOAD` message put a picture."""
+
+    name: str
+    anchor: str
+    """FILL, CENTER or TOP_LEFT."""
+    numbers_px: tuple[float, ...]
+    """The anchor's x and y, and then a width and height, as far as they are given."""
+
+
+def is_picture(name: str) -> bool:
+    return bool(re.search(_SUFFIX + "$", name, re.IGNORECASE))
+
+
+def placement_in(message: str) -> Placement | None:
+    if found := _LOADED.match(message):
+        return Placement(found[2], found[1].upper(), tuple(map(float, found[3].split())))
+    return None
+
+
+def pictures_in(messages: list[tuple[float, str]]) -> list[tuple[float, str]]:
+    """Each with its time: those of `!V IMGLOAD`, or without any, whatever a message names."""
+    loaded = [(time_s, each.name) for time_s, text in messages if (each := placement_in(text))]
+    return loaded or [
+        (time_s, name) for time_s, text in messages for name in _NAMED.findall(text[:1000])
+    ]

@@ -1,0 +1,168 @@
+"""One pass over a file, with the checks that every format shares."""
+
+import numpy as np
+import polars as pl
+
+from gazescreen.common.arrays import Floats, Ints
+from gazescreen.exchange.clock import Clock
+from gazescreen.exchange.column_map import NeedsColumnMap
+from gazescreen.exchange.formats import read_chunks
+from gazescreen.exchange.geometry import UNIT_NAMES
+from gazescreen.exchange.source import MAX_MARKS, MAX_SAMPLES, SIDES, Chunks, Source, Trial
+from gazescreen.gaze.samples import Eye
+from gazescreen.protocol.screen import STUDY_SCREEN, Screen
+
+LOST_CODES = (0, -1, -99, -999)
+"""Trackers write one of these as both x and y. Anything from `LOST_BEYOND` is a code too."""
+LOST_BEYOND = 9999
+NOTED_OFF_SCREEN_SHARE = 0.25
+_GLANCE_POINTS = 1000
+_PLAUSIBLE_SIZES = {"px": (1, np.inf), "mm": (1, 3000), "percent": (1, 200), "deg": (0, 90)}
+_PLAUSIBLE_FRACTIONS = (0, 2)
+
+
+class Reading:
+    """The totals hold once `chunks` is exhausted."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.time_s: Floats = np.empty(0)
+        self.order: Ints | None = None
+        """How to put the samples in the order of `time_s`, if they are not."""
+        self.rate_hz = 0.0
+        self.glance: Floats = np.empty((0, 2))
+        """An even selection of the valid gaze, as (points, xy) in the file's frame."""
+        self._clock = Clock(source)
+        self._valid, self._coded = dict.fromkeys(SIDES, 0), dict.fromkeys(SIDES, 0)
+        self._trial: str | None = None
+
+    @property
+    def eyes(self) -> tuple[Eye, ...]:
+        """Without one that was never valid, unless neither was."""
+        declared = self.source.eyes
+        seen = tuple(eye for eye in declared if self._valid.get(eye, 1))
+        return declared if self.source.exported or not seen else seen
+
+    @property
+    def span_s(self) -> tuple[float, float]:
+        return float(self.time_s[0]), float(self.time_s[-1] + 1 / self.rate_hz)
+
+    def chunks(self) -> Chunks:
+        """Each has only samples, with `left_valid` and `right_valid`."""
+        source, count = self.source, 0
+        for rows in read_chunks(source):
+            chunk = self._samples_of(rows)
+            marks = source.messages, source.trials, source.checked_points, source.blocks_s
+            if max(map(len, marks)) > MAX_MARKS:
+                raise source.refuse(f"has more than the limit of {MAX_MARKS:,} messages or trials.")
+            if (count := count + len(chunk)) > MAX_SAMPLES:
+                raise source.refuse(f"has more than the limit of {MAX_SAMPLES:,} samples.")
+            if len(chunk):
+                self._clock.add(chunk)
+                yield chunk.with_columns([self._validity(chunk, side) for side in SIDES])
+        if count < 2:
+            raise source.refuse("has no gaze samples, or only one.")
+        self.time_s, self.order, self.rate_hz = self._clock.finish()
+        if coded := max(self._coded["right" if eye == "right" else "left"] for eye in self.eyes):
+            source.note(
+                f"Samples with a code for lost gaze, such as 0, 0, count as lost: {coded:,}."
+            )
+        source.progress(1.0)
+
+    def _samples_of(self, rows: pl.DataFrame) -> pl.DataFrame:
+        if "picture" in rows.columns and "trial" not in rows.columns:
+            rows = rows.with_columns(trial="picture")
+        is_sample = pl.col("is_sample") if "is_sample" in rows.columns else pl.lit(True)
+        samples = rows.filter(is_sample)
+        stamped_s, samples = samples["time_s"], self._clock.carry_on(samples)
+        if "message" in rows.columns and len(said := rows.drop_nulls(["time_s", "message"])):
+            # A message moves with the sample that follows it, if a restarted clock moved that.
+            moved_s = (samples["time_s"] - stamped_s).to_numpy() if len(samples) else np.zeros(1)
+            places = np.searchsorted(samples["line"], said["line"]).clip(max=len(moved_s) - 1)
+            time_s = said["time_s"].to_numpy() + moved_s[places]
+            self.source.messages += zip(time_s.tolist(), said["message"], strict=True)
+        if "trial" in samples.columns:
+            self._note_trials(samples)
+        return samples
+
+    def _note_trials(self, chunk: pl.DataFrame) -> None:
+        trials, key = self.source.trials, pl.col("key")
+        picture = pl.col("picture") if "picture" in chunk.columns else pl.lit(None, pl.String)
+        chunk = chunk.select("time_s", "trial", picture=picture, key="trial")
+        chunk = chunk.filter(
+            pl.any_horizontal(each.ne_missing(each.shift()) for each in (key, pl.col("picture")))
+            | (pl.int_range(pl.len()) == 0)
+        ).with_columns(key.str.normalize("NFKC").str.to_lowercase())
+        for time_s, label, name, new in chunk.iter_rows():
+            if new != self._trial and self._trial is not None:
+                trials[-1] = trials[-1]._replace(offset_s=time_s)
+            if new != self._trial and new is not None:
+                trials.append(Trial(time_s, None, label))
+            if new is not None and name and name not in trials[-1].pictures[-20:]:
+                trials[-1] = trials[-1]._replace(pictures=(*trials[-1].pictures[:19], name))
+            self._trial = new
+
+    def _validity(self, chunk: pl.DataFrame, side: Eye) -> pl.Series:
+        name = f"{side}_valid"
+        if f"{side}_x" not in chunk.columns:
+            return pl.Series(name, np.zeros(len(chunk), bool))
+        x, y = (chunk[f"{side}_{axis}"].to_numpy() for axis in "xy")
+        valid = ~(np.isnan(x) | np.isnan(y))
+        if name in chunk.columns:
+            valid &= chunk[name].fill_null(False).to_numpy()
+        if not self.source.exported:
+            coded = valid & self._is_lost_code(x, y)
+            self._coded[side] += int(np.count_nonzero(coded))
+            valid &= ~coded
+        if len(seen := np.flatnonzero(valid)):
+            some = seen[:: 1 + len(seen) // _GLANCE_POINTS]
+            points = np.column_stack([x[some], y[some]])
+            if not len(self.glance):
+                self._check_unit(points)
+            self.glance = np.concatenate([self.glance, points])
+        self._valid[side] += len(seen)
+        return pl.Series(name, valid)
+
+    def _is_lost_code(self, x: Floats, y: Floats) -> np.ndarray:
+        frame, coded = self.source.frame, x == y
+        if coded.any():
+            coded &= np.isin(x, LOST_CODES if frame.unit in ("px", "mm") else (*LOST_CODES, 999))
+        if coded.any() and 0 < frame.origin[0] < 1:
+            # The screen's centre is a likely place to look, but not at one point time after time.
+            repeats = coded[1:] & coded[:-1]
+            coded &= np.r_[False, repeats] | np.r_[repeats, False] | (np.abs(x) > 1)
+        is_code: np.ndarray = coded | (np.abs(x) >= LOST_BEYOND) | (np.abs(y) >= LOST_BEYOND)
+        return is_code
+
+    def _check_unit(self, points: Floats) -> None:
+        """Judged on the first gaze, since someone may later look away for long."""
+        source, size = self.source, np.median(np.abs(points).max(axis=1))
+        low, high = _PLAUSIBLE_SIZES.get(source.frame.unit, _PLAUSIBLE_FRACTIONS)
+        if size > high or (size <= low and low):
+            raise NeedsColumnMap(
+                f"{source.path} has gaze of about {size:.4g}, which cannot be in "
+                f"{UNIT_NAMES[source.frame.unit]}. In a plain table, x and y are screen fractions, "
+                "and x_px and y_px are pixels."
+            )
+
+    def check_frame(self, screen: Screen | None) -> None:
+        """Without a screen, only gaze to its left or above it can be known to be off it."""
+        source, frame = self.source, self.source.frame
+        if not len(self.glance):
+            source.note("No sample has valid gaze.")
+            return
+        if source.exported or (screen is None and (frame.origin != (0, 0) or frame.unit == "deg")):
+            return
+        fractions = frame.to_fractions(self.glance, screen or STUDY_SCREEN)
+        is_before = (fractions < 0).any(axis=1)
+        share = (is_before | ((fractions > 1).any(axis=1) if screen else False)).mean()
+        if share < NOTED_OFF_SCREEN_SHARE:
+            return
+        finding = f"{share:.0%} of the gaze is off the screen"
+        if source.is_frame_assumed and frame.origin == (0, 0) and is_before.mean() > 0.5:
+            source.doubt = NeedsColumnMap(
+                f"{source.path}: {finding}, so it is probably counted from the centre, and not "
+                "from the top left."
+            )
+        else:
+            source.note(f"{finding}. Check the screen's size, and the gaze's unit and origin.")

@@ -1,0 +1,214 @@
+"""A session as tables, for the CSV export, the `fixations` command and the Python interface."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from gazescreen.common.arrays import Floats
+from gazescreen.common.errors import InputError
+from gazescreen.exchange.source import SIDES
+from gazescreen.gaze.fixations import Segmentation
+from gazescreen.gaze.losses import find_losses
+from gazescreen.gaze.saccades import find_saccades
+from gazescreen.gaze.samples import sample_interval, time_slice, valid_gaze
+from gazescreen.protocol.regions import REGIONS, region_indices
+from gazescreen.protocol.slides import load_protocol
+from gazescreen.session.slide_gaze import SessionGaze
+from gazescreen.workspace.results import SeenSession
+
+TABLE_NAMES = ("samples", "fixations", "saccades", "blinks", "messages", "trials")
+
+
+def open_tables(path: Path, segmentation: Segmentation | None = None) -> "SessionTables":
+    """Refuses a blinded patient's session."""
+    seen = SeenSession.of(path)
+    if seen.rules.guard_gaze:
+        raise InputError("A blinded patient's gaze is not shown until their diagnosis is entered.")
+    return SessionTables(seen, segmentation)
+
+
+class SessionTables:
+    """Each row names its session, source file, trial and pictures.
+
+    Times are on the session's clock. The caller must see to blinding, as `open_tables` does.
+    """
+
+    def __init__(
+        self, seen: SeenSession, segmentation: Segmentation | None = None, *, notes: bool = False
+    ) -> None:
+        """`notes` includes the words of a live session's events, which may be free text."""
+        self._seen, self._session, self._notes = seen, seen.session, notes
+        self.gaze = SessionGaze(seen.session, segmentation)
+        shown = self._session.presentations
+        self._spans_s = np.array([(each.onset_s, each.offset_s) for each in shown]).reshape(-1, 2)
+        self._trials = pl.DataFrame(
+            [(each.slide, each.label or str(each.slide), each.pictures or None) for each in shown],
+            {"slide": pl.Int64, "trial": pl.String, "picture": pl.String},
+            orient="row",
+        )
+
+    def table(self, name: str) -> pl.DataFrame:
+        """One of `TABLE_NAMES`."""
+        return self.marked(getattr(self, f"_{name}_table"))
+
+    def marked(self, table: pl.DataFrame) -> pl.DataFrame:
+        header = self._session.header
+        marks = {
+            "session": header.id,
+            "origin": header.origin,
+            "source_file": header.source_file or self._seen.path.name,
+        }
+        named = (pl.repeat(value, pl.len()).alias(name) for name, value in marks.items())
+        return table.select(*named, pl.all()).fill_nan(None)
+
+    def _places(self, time_s: Floats) -> pl.Series:
+        """Which trial each time lies in, counted from 0; null between trials."""
+        places = np.searchsorted(self._spans_s[:, 0], time_s, side="right") - 1
+        is_within = time_s < np.r_[self._spans_s[:, 1], -np.inf][places]
+        return pl.Series(np.where(is_within, places, -1)).replace(-1, None)
+
+    def _in_trials(self, time_s: Floats) -> pl.DataFrame:
+        return self._trials.select(pl.all().gather(self._places(time_s)))
+
+    def _events(self, onset_ms: Floats, offset_ms: Floats, **columns: Any) -> pl.DataFrame:
+        """An event belongs to the trial that has its middle."""
+        table = pl.DataFrame({"onset_ms": onset_ms, "offset_ms": offset_ms, **columns})
+        table = table.with_columns(duration_ms=pl.col("offset_ms") - pl.col("onset_ms"))
+        table = self._in_trials((onset_ms + offset_ms) / 2000).hstack(table)
+        return table.with_columns(pl.col(pl.Float64).round(4))
+
+    @property
+    def _samples_table(self) -> pl.DataFrame:
+        samples = self._session.samples
+        gaze, time_s = valid_gaze(samples).astype(np.float32), samples["time_s"]
+        columns: dict[str, Any] = {"time_s": time_s, **self._in_trials(time_s).to_dict()}
+        for place, side in enumerate(SIDES):
+            columns[f"{side}_x"], columns[f"{side}_y"] = gaze[:, place].T
+            columns[f"{side}_pupil"] = samples["pupil"][:, place]
+        return pl.DataFrame(columns)
+
+    @cached_property
+    def _fixations_table(self) -> pl.DataFrame:
+        """As segmented, before they are brought to the study's grain."""
+        found, header = self.gaze.whole.fixations, self._session.header
+        protocol, screen = header.protocol, header.screen
+        face, xy = (protocol or load_protocol()).layout.to_face_frame(found.xy_deg)
+        x_px, y_px = (screen.to_fractions(found.xy_deg) * (screen.width_px, screen.height_px)).T
+        x_deg, y_deg = found.xy_deg.T
+        table = self._events(
+            found.onset_ms, found.offset_ms, x_deg=x_deg, y_deg=y_deg, x_px=x_px, y_px=y_px
+        )
+        expressions = (
+            {each.number: each.expressions for each in protocol.face_slides} if protocol else {}
+        )
+        shown = table["slide"].replace_strict(expressions, default=None, return_dtype=pl.String)
+        regions = np.array([*(each.name for each in REGIONS), "background"])[region_indices(xy)]
+        on_faces = pl.DataFrame(
+            {
+                "face": face + 1,
+                "face_x": xy[:, 0].round(4),
+                "face_y": xy[:, 1].round(4),
+                "region": regions,
+            }
+        )
+        table = table.with_columns(
+            expression=shown.cast(pl.String).str.slice(pl.Series(face), 1)
+        ).hstack(on_faces)
+        return table.with_columns(
+            pl.when(pl.col("expression").is_not_null()).then(pl.col(on_faces.columns))
+        )
+
+    @cached_property
+    def _saccades_table(self) -> pl.DataFrame:
+        whole = self.gaze.whole
+        cuts_ms = 1000 * np.unique(self._spans_s)
+        found = find_saccades(1000 * whole.time_s, whole.gaze_deg, whole.fixations, cuts_ms)
+        right_deg, down_deg = (found.to_deg - found.from_deg).T
+        return self._events(
+            found.onset_ms,
+            found.offset_ms,
+            from_x_deg=found.from_deg[:, 0],
+            from_y_deg=found.from_deg[:, 1],
+            to_x_deg=found.to_deg[:, 0],
+            to_y_deg=found.to_deg[:, 1],
+            amplitude_deg=found.amplitude_deg,
+            direction_deg=np.degrees(np.arctan2(-down_deg, right_deg)),
+            peak_velocity_deg_s=found.peak_deg_s,
+        )
+
+    @cached_property
+    def _blinks_table(self) -> pl.DataFrame:
+        """Losses of a blink's length, with gaze on both sides, that are not pauses in recording."""
+        samples, time_s = self._session.samples, self.gaze.whole.time_s
+        gaze = valid_gaze(samples)
+        # A look away from the screen is not believed, but the tracker saw the eye: it is no blink.
+        seen = np.fmax(gaze[:, 0], gaze[:, 1])
+        start_s, end_s = time_s[[0, -1]] if len(time_s) else (0, 0)
+        losses = find_losses(time_s, seen, start_s, end_s)
+        spans_s = np.array(
+            [
+                span
+                for *span, kind in losses
+                if kind == "blink" and start_s < span[0] and span[1] < end_s
+            ]
+        ).reshape(-1, 2)
+        has_rows = np.diff(np.searchsorted(time_s, spans_s))[:, 0] > 0
+        margin_s = sample_interval(time_s)
+        first, last = (
+            self._places(spans_s[:, 0] - margin_s / 2),
+            self._places(spans_s[:, 1] + margin_s),
+        )
+        is_in_one_trial = (first == last).fill_null(not len(self._trials)).to_numpy()
+        return self._events(*(1000 * spans_s[has_rows | is_in_one_trial].T))
+
+    @property
+    def _messages_table(self) -> pl.DataFrame:
+        events = self._session.events
+        has_words = self._notes or bool(self._session.header.origin == "imported")
+        rows = [(each.time_s, each.kind, (has_words and each.detail) or None) for each in events]
+        table = pl.DataFrame(
+            rows, {"time_s": pl.Float64, "kind": pl.String, "message": pl.String}, orient="row"
+        )
+        return self._in_trials(table["time_s"].to_numpy()).hstack(
+            table.with_columns(pl.col("time_s").round(6))
+        )
+
+    @property
+    def _trials_table(self) -> pl.DataFrame:
+        """A recording without trials has one row, for the whole of it."""
+        trials, spans_s, whole = self._trials, self._spans_s, self.gaze.whole
+        interval_s = sample_interval(whole.time_s)
+        if not len(trials) and len(whole.time_s):
+            trials, spans_s = trials.clear(1), whole.time_s[None, [0, -1]] + (0, interval_s)
+        is_seen, pupils = ~np.isnan(whole.gaze_deg[:, 0]), self._session.samples["pupil"]
+        pupils = np.where(self._session.samples["valid"], pupils, np.nan)
+        rows = []
+        for onset_s, offset_s in spans_s.tolist():
+            span, duration_s = time_slice(whole.time_s, onset_s, offset_s), offset_s - onset_s
+            # At the trial's own rate, which a file may change.
+            seen_s = is_seen[span].sum() * sample_interval(whole.time_s[span])
+            sizes = pupils[span][np.isfinite(pupils[span])]
+            pupil = float(sizes.mean(dtype=np.float64)) if len(sizes) else None
+            rows.append((onset_s, duration_s, min(1.0, seen_s / max(duration_s, 1e-3)), pupil))
+        names = ["onset_s", "duration_s", "valid_share", "mean_pupil"]
+        table = trials.hstack(pl.DataFrame(rows, dict.fromkeys(names, pl.Float64), orient="row"))
+        duration, amplitude = pl.col("duration_ms"), pl.col("amplitude_deg")
+        for name, measures in {
+            "fixations": {"mean_fixation_ms": duration.mean(), "total_fixation_ms": duration.sum()},
+            "saccades": {
+                "mean_saccade_deg": amplitude.mean(),
+                "total_saccade_deg": amplitude.sum(),
+            },
+            "blinks": {},
+        }.items():
+            events = (
+                getattr(self, f"_{name}_table")
+                .group_by("slide")
+                .agg(pl.len().alias(name), **measures)
+            )
+            table = table.join(events, "slide", "left", nulls_equal=True, maintain_order="left")
+            table = table.with_columns(pl.col(name, "^total_.*$").fill_null(0))
+        return table.with_columns(pl.col(pl.Float64).round(4))

@@ -1,0 +1,227 @@
+"""Saying what a table's columns hold, while watching the gaze that comes of it."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QGridLayout, QLineEdit, QWidget
+from shiboken6 import isValid
+
+from gazescreen.common.errors import InputError
+from gazescreen.common.tables import column_key
+from gazescreen.exchange.column_map import TEXT_ROLES, ColumnMap, EyeColumns
+from gazescreen.exchange.geometry import UNIT_NAMES
+from gazescreen.exchange.mapping import Head, Preview, preview, save_map
+from gazescreen.exchange.plain import ROLE_COLUMNS
+from gazescreen.protocol.screen import Screen
+from gazescreen.ui import theme
+from gazescreen.ui.dialogs import Dialog
+from gazescreen.ui.drawing.canvas import Picture, fitted, use, write
+from gazescreen.ui.shell import Shell
+from gazescreen.ui.table import ROW_HEIGHT_PX, Table
+from gazescreen.ui.widgets import STRETCH, Choice, Label, column, form, row
+
+_UNCHOSEN = ("Choose…", None)
+_TIME_UNITS = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
+_ORIGINS = {
+    "top_left": "Top left, y runs down",
+    "bottom_left": "Bottom left, y runs up",
+    "centre_y_up": "Centre, y runs up",
+    "centre_y_down": "Centre, y runs down",
+}
+_EYE_FIELDS = {"x": "x", "y": "y", "pupil": "Pupil", "valid": "Validity"}
+_FIELD_WIDTH_PX = 150
+
+
+class MapDialog(Dialog):
+    """Units and origin start unchosen, since no table's numbers can settle them."""
+
+    def __init__(
+        self,
+        parent: QWidget,
+        shell: Shell,
+        source: Path,
+        head: Head,
+        screen: Screen,
+        encoding: str,
+        earlier: ColumnMap | None,
+        then: Callable[[Path], None],
+    ) -> None:
+        self._shell, self._source, self._screen = shell, source, screen
+        self._encoding, self._then, self._names = encoding, then, head.names
+        self.preview: Preview | None = None
+        self.time, self.roles = (
+            self._column_choice(),
+            {role: self._column_choice() for role in TEXT_ROLES},
+        )
+        self.eyes = {
+            eye: {field: self._column_choice() for field in _EYE_FIELDS}
+            for eye in ("left", "right", "combined")
+        }
+        self.time_unit, self.unit, self.origin = (
+            Choice([_UNCHOSEN, *((words, value) for value, words in options.items())])
+            for options in (_TIME_UNITS, UNIT_NAMES, _ORIGINS)
+        )
+        self.valid_values = QLineEdit(placeholderText="1, true or valid")
+        self.name = QLineEdit(placeholderText="Such as the lab's tracker or software")
+        self._picture = Picture("The gaze, as these columns give it", self._draw)
+        self._picture.setFixedSize(340, 210)
+        self.finding = Label(role="muted")
+        self.finding.setFixedSize(340, 84)
+        rows: Table[None] = Table(head.names, [120] * len(head.names))
+        rows.set_rows([(cells, None) for cells in head.rows[:3]])
+        rows.setFixedHeight(4 * ROW_HEIGHT_PX + 18)
+        fields = form(
+            ("&Time", row(self.time, self.time_unit)),
+            ("Gaze &unit", self.unit),
+            ("&Origin", self.origin),
+            ("&Valid means", self.valid_values),
+        )
+        roles = QGridLayout()
+        for place, (role, choice) in enumerate(self.roles.items()):
+            choice.setAccessibleName(role)
+            roles.addWidget(Label(role.capitalize(), wrap=False), 0, place)
+            roles.addWidget(choice, 1, place)
+        super().__init__(
+            parent,
+            f"Map the columns of {source.name[:60]}",
+            rows,
+            row(
+                column(fields, self._eye_grid(), STRETCH),
+                column(self._picture, self.finding, STRETCH),
+            ),
+            roles,
+            form(("&Save as", self.name)),
+            verb="Save and use",
+            on_accept=self._save,
+            closes=False,
+        )
+        self._fill_in(earlier)
+        for choice in self.findChildren(Choice):
+            choice.currentIndexChanged.connect(self._on_changed)
+        self.valid_values.editingFinished.connect(self._on_changed)
+        self._on_changed()
+
+    def _column_choice(self) -> Choice:
+        choice = Choice([("None", ""), *((name, name) for name in self._names)])
+        choice.setFixedWidth(_FIELD_WIDTH_PX)
+        choice.view().setMinimumWidth(2 * _FIELD_WIDTH_PX)
+        return choice
+
+    def _eye_grid(self) -> QGridLayout:
+        grid = QGridLayout()
+        for at, (eye, title) in enumerate(
+            zip(self.eyes, ("Left eye", "Right eye", "Or one point"), strict=True), 1
+        ):
+            grid.addWidget(Label(title, wrap=False), 0, at)
+            for line, (field, choice) in enumerate(self.eyes[eye].items(), 1):
+                choice.setAccessibleName(f"{title}: {_EYE_FIELDS[field]}")
+                grid.addWidget(choice, line, at)
+        for line, title in enumerate(_EYE_FIELDS.values(), 1):
+            grid.addWidget(Label(title, wrap=False), line, 0)
+        return grid
+
+    def _fill_in(self, earlier: ColumnMap | None) -> None:
+        by_key = {column_key(name): name for name in self._names}
+        for role, choice in self.roles.items():
+            # Above all the participant, or two people's gaze could be pooled.
+            keys = [column_key(getattr(earlier, role))] if earlier else ROLE_COLUMNS[role]
+            choice.choose(next((by_key[key] for key in keys if key in by_key), ""))
+        if earlier:
+            self.time.choose(by_key.get(column_key(earlier.time)))
+            for name in ("time_unit", "unit", "origin"):
+                getattr(self, name).choose(getattr(earlier, name))
+            for eye, names in earlier.eyes.items():
+                for field, name in names:
+                    self.eyes[eye][field].choose(by_key.get(column_key(name)))
+            self.valid_values.setText(", ".join(earlier.valid_values))
+
+    def _columns(self) -> ColumnMap:
+        eyes = {
+            eye: {field: choice.value for field, choice in fields.items()}
+            for eye, fields in self.eyes.items()
+            if any(choice.value for choice in fields.values())
+        }
+        needed = {
+            "the time's column": self.time.value,
+            "the time's unit": self.time_unit.value,
+            "the gaze's unit": self.unit.value,
+            "its origin": self.origin.value,
+            "the columns of x and y": eyes
+            and all(each["x"] and each["y"] for each in eyes.values()),
+        }
+        if missing := [name for name, value in needed.items() if not value]:
+            raise InputError(f"Choose {', '.join(missing)}.")
+        return ColumnMap.checked(
+            time=self.time.value,
+            time_unit=self.time_unit.value,
+            eyes={eye: EyeColumns(**names) for eye, names in eyes.items()},
+            unit=self.unit.value,
+            origin=self.origin.value,
+            valid_values=[
+                word for each in self.valid_values.text().split(",") if (word := each.strip())
+            ],
+            **{role: choice.value for role, choice in self.roles.items()},
+        )
+
+    def _preview(self, columns: ColumnMap) -> Preview:
+        try:
+            return preview(self._source, columns, self._screen, self._encoding)
+        except InputError as error:
+            # The file's name and the advice to map its columns are both on view already.
+            words = str(error).replace(str(self._source), "The file")
+            raise InputError(words.partition(" Say what its columns")[0]) from None
+
+    def _on_changed(self) -> None:
+        try:
+            columns = self._columns()
+        except InputError as error:
+            self._show(str(error))
+        else:
+            self._shell.background.run(lambda: self._preview(columns), self._show, self._show)
+
+    def _show(self, found: Preview | str) -> None:
+        if not isValid(self):
+            return
+        self.preview = None if isinstance(found, str) else found
+        if not isinstance(found, str):
+            is_on = ((found.fractions >= 0) & (found.fractions <= 1)).all(axis=1)
+            found = (
+                f"The file starts at {found.rate_hz:,.0f} Hz, with {found.valid_share:.0%} valid "
+                f"gaze, {is_on.sum() / max(len(is_on), 1):.0%} of it on a screen of "
+                f"{self._screen.width_px}×{self._screen.height_px}. Trials so far: {found.trials}."
+            )
+        self.finding.setText(found)
+        self._picture.update()
+
+    def _draw(self, painter: QPainter, area: QRectF) -> None:
+        painter.fillRect(area, theme.LINE)
+        box = fitted(area.adjusted(28, 18, -28, -18), self._screen.width_px, self._screen.height_px)
+        use(painter, theme.GREY, 1, theme.PAPER)
+        painter.drawRect(box)
+        write(
+            painter,
+            "The screen",
+            box.left() + 4,
+            box.top() + 2,
+            100,
+            size_px=11,
+            colour=theme.MUTED,
+        )
+        use(painter, None, fill=theme.tint(theme.BLUE, 0.4))
+        for x, y in self.preview.fractions.clip(-0.08, 1.08).tolist() if self.preview else []:
+            painter.drawEllipse(box.topLeft() + QPointF(x * box.width(), y * box.height()), 2, 2)
+
+    def _save(self) -> None:
+        columns, name = self._columns(), self.name.text().strip()
+
+        def save() -> Path:
+            self._preview(columns)  # a map that cannot read its own file is not kept
+            return save_map(name, columns)
+
+        def done(path: Path) -> None:
+            self.accept()
+            self._then(path)
+
+        self._shell.background.run(save, done, self.refuse)
