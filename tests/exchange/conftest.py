@@ -10,7 +10,7 @@ def imported(tmp_path):
 
     def run(text, screen=SCREEN, **options):
         path = tmp_path / "recording.txt"
-        path.write_bytes(text.encode())
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
         return import_recording(path, screen=screen, **options)
 
     return run

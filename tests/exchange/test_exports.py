@@ -192,6 +192,6 @@ def test_csv_has_notes_only_if_asked_and_stays_simulated(session, tmp_path):
     export_csv([session], tmp_path / "out", notes=True)
     (row,) = rows_of(tmp_path / "out/measures.csv")
     assert (row["medication"], row["notes"]) == (SECRET, "'=1+1")
-    back = import_recording(tmp_path / "out/samples.csv", screen=SCREEN)
+    back = import_recording(tmp_path / "out/samples.csv", screen=SCREEN, kdef_faces=True)
     assert (back.header.origin, back.header.protocol) == ("simulated", session.header.protocol)
     np.testing.assert_array_equal(back.samples["valid"], session.samples["valid"])

@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from gazescreen.common.errors import InputError
-from gazescreen.exchange import formats
+from gazescreen.exchange import reading
 from gazescreen.exchange.importing import Geometry, MissingGeometry, describe_import
 from gazescreen.screening.assessment import assess
 from gazescreen.screening.inference import load_model
@@ -46,10 +46,11 @@ def test_repeated_milliseconds_at_2000_hz_are_spread(imported):
     np.testing.assert_allclose(session.samples["time_s"], np.arange(6) / 2000, atol=1e-9)
 
 
-def test_a_messages_offset_moves_its_trial(imported):
+def test_a_messages_offset_moves_it(imported):
     session = imported(MONOCULAR + "MSG\t16 4 !V IMGLOAD FILL images/a.png\nMSG\t10 TRIALID 1\n")
     (shown,) = session.presentations
-    assert (shown.label, shown.onset_s) == ("images/a.png", pytest.approx(0.002))
+    assert (shown.label, shown.pictures, shown.onset_s) == ("1", "images/a.png", 0)
+    assert [e.time_s for e in session.events if "IMGLOAD" in e.detail] == pytest.approx([0.002])
 
 
 @pytest.mark.parametrize(
@@ -92,7 +93,7 @@ def test_gazepoints_time_may_restart_with_each_medium(imported, rounded_ticks, s
 @given(
     separator=st.sampled_from(",;\t|"),
     comma=st.booleans(),
-    newline=st.sampled_from(["\n", "\r\n", "\n\n"]),
+    newline=st.sampled_from(["\n", "\r\n", "\n\n", "\r"]),
     above=st.sampled_from(["", "\ufeff", "Visit 1\n\n"]),
     header=st.sampled_from(["time_ms,x_px,y_px", "Time (ms),X [px],Y [px]"]),
 )
@@ -135,7 +136,6 @@ def test_a_damaged_file_gives_ordered_samples_or_a_message(imported, text, edits
         (plain_text() + "5000,1,1,1\n", "line 62: more cells"),
         (plain_text() + "5000,abc,1\n", "line 62: x_px is 'abc'"),
         (gazepoint_text() + "Total,7.6,1,10,30,38,\n", "line 42: a validity"),
-        (plain_text().replace("\n", "\r"), "Macintosh"),
         (plain_text(0), "no gaze samples"),
         (
             studio_text() + studio_text().split("\n", 1)[1].replace("P1", "P2"),
@@ -151,7 +151,7 @@ def test_bad_files_are_refused_with_the_cause(imported, text, cause):
 
 
 def test_too_many_samples_are_refused(imported, monkeypatch):
-    monkeypatch.setattr(formats, "MAX_SAMPLES", 50)
+    monkeypatch.setattr(reading, "MAX_SAMPLES", 50)
     with pytest.raises(InputError, match="limit of 50 samples"):
         imported(plain_text())
 
@@ -175,7 +175,7 @@ def test_missing_geometry_is_named(imported):
 def test_a_table_of_onsets_gives_the_slides(imported, tmp_path, rows, slides, is_protocol):
     onsets = tmp_path / "onsets.csv"
     onsets.write_text("slide,onset_s\n" + rows)
-    session = imported(plain_text(2000).replace(",-", ","), onsets=onsets)
+    session = imported(plain_text(2000).replace(",-", ","), onsets=onsets, kdef_faces=True)
     assert [each.slide for each in session.presentations] == slides
     assert (session.header.protocol is not None) == is_protocol
     if is_protocol:
@@ -193,7 +193,7 @@ def test_onsets_on_another_clock_are_refused(imported, tmp_path):
     ("before_px", "after_px", "kdef_faces", "reason"),
     [
         (9, 9, True, None),
-        (9, 9, False, "faces"),
+        (9, 9, False, "not the study's slides"),
         (None, None, True, "not validated"),
         (9, 90, True, "after the slides failed"),
     ],
@@ -205,7 +205,7 @@ def test_an_import_is_scored_only_if_validated_and_of_known_faces(
     after = asc_validation(2_000_000, after_px) if after_px else []
     session = imported(asc_of(read_session(sealed_session), before, after), kdef_faces=kdef_faces)
     result = assess(session, load_model("default")).result
-    assert (len(session.presentations), result.usable_slides) == (50, 15)
+    assert (len(session.presentations), result.usable_slides) == (50, 15 * kdef_faces)
     assert (result.bd_probability is None) == bool(reason)
     assert reason is None or reason in " ".join(result.withheld_because)
 

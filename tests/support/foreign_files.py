@@ -1,5 +1,9 @@
 """Small files in other tools' formats."""
 
+import gzip
+import json
+import struct
+
 import numpy as np
 
 from gazescreen.protocol.screen import STUDY_SCREEN
@@ -73,3 +77,99 @@ def gazepoint_text(media=("slide1", "slide2"), rows=20, rounded_ticks=False):
             ticks = "5.88E+12" if rounded_ticks else tick
             lines.append(f"{name},{index / 50},{ticks},0.25,0.75,{int(index != 3)},")
     return "\n".join(lines) + "\n"
+
+
+def asc_recording(start_ms, length_ms, *messages, rate_hz=250):
+    """A whole block of the left eye, with messages as (time, text) after its first sample."""
+    times_ms = np.arange(start_ms, start_ms + length_ms, 1000 / rate_hz).astype(int)
+    lines = asc_block(start_ms, "LEFT", [(at, 700.5, 400.5, 900) for at in times_ms], rate_hz)
+    return [*lines[:3], *asc_messages(*messages), *lines[3:], f"END\t{start_ms + length_ms}"]
+
+
+def asc_messages(*messages):
+    return [f"MSG\t{time_ms} {text}" for time_ms, text in messages]
+
+
+SMI_HEAD = (
+    "## [iView]\n## Sample Rate:\t250\n## Subject:\tAda\n## Calibration Area:\t1920\t1080\n"
+    "## Stimulus Dimension [mm]:\t510\t290\n## Head Distance [mm]:\t650\n"
+    "Time\tType\tTrial\tL POR X [px]\tL POR Y [px]\tR POR X [px]\tR POR Y [px]\n"
+)
+
+
+def write_xlsx(path, rows):
+    import xlsxwriter
+
+    with xlsxwriter.Workbook(path, {"constant_memory": True}) as book:
+        sheet = book.add_worksheet()
+        for at, cells in enumerate(rows):
+            sheet.write_row(at, 0, cells)
+    return path
+
+
+def xdf_bytes(time_s, values, labels, markers=(), name="tracker"):
+    """A gaze stream of (samples, channels) values, and a stream of (time, text) markers."""
+
+    def chunk(tag, content):
+        return struct.pack("<BIH", 4, len(content) + 2, tag) + content
+
+    def header(number, name, kind, count, layout, more=""):
+        xml = (
+            f"<info><name>{name}</name><type>{kind}</type><channel_count>{count}</channel_count>"
+            f"<nominal_srate>0</nominal_srate><channel_format>{layout}</channel_format>{more}</info>"
+        )
+        return chunk(2, struct.pack("<I", number) + xml.encode())
+
+    rows = np.zeros(len(time_s), [("size", "u1"), ("time", "<f8"), ("values", "<f4", len(labels))])
+    rows["size"], rows["time"], rows["values"] = 8, time_s, values
+    channels = "".join(f"<channel><label>{each}</label></channel>" for each in labels)
+    parts = [
+        b"XDF:" + chunk(1, b"<info><version>1.0</version></info>"),
+        header(
+            1, name, "Gaze", len(labels), "float32", f"<desc><channels>{channels}</channels></desc>"
+        ),
+        header(2, "events", "Markers", 1, "string"),
+    ]
+    for start in range(0, len(rows), 500):
+        some = rows[start : start + 500]
+        parts.append(chunk(3, struct.pack("<IBI", 1, 4, len(some)) + some.tobytes()))
+    for at_s, text in markers:
+        parts.append(
+            chunk(3, struct.pack("<IBIBdBB", 2, 4, 1, 8, at_s, 1, len(text)) + text.encode())
+        )
+    return b"".join(parts)
+
+
+def write_bids(folder, events, origin=("top", "left"), subject="01", mark="", **physio):
+    """2.4 s of the left eye at 250 Hz, stamped from 1,785,000 ms."""
+    stem = folder / f"sub-{subject}" / "beh" / f"sub-{subject}_task-view"
+    stem.parent.mkdir(parents=True)
+    display = {
+        "ScreenDistance": 0.65,
+        "ScreenOrigin": origin,
+        "ScreenResolution": [1920, 1080],
+        "ScreenSize": [0.51, 0.29],
+    }
+    sidecar = {
+        "SamplingFrequency": 250,
+        "StartTime": 0,
+        "Columns": ["timestamp", "x_coordinate", "y_coordinate"],
+        "PhysioType": "eyetrack",
+        "RecordedEye": "Left",
+        "SampleCoordinateSystem": "gaze-on-screen",
+        "timestamp": {"Units": "ms"},
+        **{f"{axis}_coordinate": {"Units": "pixel"} for axis in "xy"},
+    }
+    rows = "".join(f"{1_785_000 + 4 * step}\t480\t270\n" for step in range(600))
+    for ending, content in {
+        "events.json": json.dumps({"StimulusPresentation": display}).encode(),
+        "events.tsv": f"onset\tduration\ttrial_type\n{events}".encode(),
+        "recording-eye1_physio.json": json.dumps(sidecar | physio).encode(),
+        "recording-eye1_physio.tsv.gz": gzip.compress((mark + rows).encode()),
+    }.items():
+        stem.with_name(f"{stem.name}_{ending}").write_bytes(content)
+    return folder
+
+
+def spans_of(session):
+    return [(round(each.onset_s, 4), round(each.offset_s, 4)) for each in session.presentations]

@@ -20,7 +20,7 @@ _SAMPLE = re.compile(r"(\d{1,12}(?:[.,]\d+)?)((?:[ \t]+(?:-?\d[\d.,e+]*|\.)(?!\S
 _NUMBER = r"(-?\d{1,12}(?:\.\d*)?)"
 _LOCAL_NUMBER = r"(-?\d{1,12}(?:[.,]\d+)?)"
 """edf2asc writes its own numbers with the computer's decimal mark."""
-_MESSAGE = re.compile(rf"MSG\s+{_LOCAL_NUMBER}\s*(?:\s(-?\d{{1,9}})\s+(?=\S))?(.*)", re.DOTALL)
+_MESSAGE = re.compile(rf"MSG\s+{_LOCAL_NUMBER}(?:\s+(-?\d{{1,9}})\s+(?=\S))?(.*)", re.DOTALL)
 _COORDINATES = [
     re.compile(r"(GAZE|DISPLAY)_COORDS[\s=]+" + between.join([number] * 4))
     for number, between in ((_LOCAL_NUMBER, r",?\s+"), (_NUMBER, r"[\s,]+"))

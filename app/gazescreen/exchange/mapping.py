@@ -49,8 +49,8 @@ def read_head(path: Path, encoding: str = "utf-8") -> Head:
     source = Source(path, ImportOptions(encoding=encoding))
     if container_of(source) == "xdf":
         stream = open_stream(source)
-        rows = stream.rows.head(SHOWN_ROWS).rows()
-        return Head(stream.header.names, [[f"{cell:.8g}" for cell in row] for row in rows])
+        values = stream.rows.head(SHOWN_ROWS).rows()
+        return Head(stream.header.names, [[f"{cell:.8g}" for cell in row] for row in values])
     lines, best = text_lines(source), Head([], [])
     for separator in SEPARATORS:
         table = [cells for line in lines if any(cells := split_line(line, separator))]

@@ -9,11 +9,13 @@ from gazescreen.common.errors import InputError
 from gazescreen.exchange.pictures import MAX_PICTURES, is_picture, pictures_in
 from gazescreen.exchange.source import Source, Trial
 
-_SLIDES = r"(slide[ _-]*\d+)$", r"(?!)"
+_LABEL = r"(?:[:=_]|\s+[:=]\s)?\s*(.*)"
+_NEVER = r"(?!)"
+_SLIDES = r"(slide[ _-]*\d+)$", _NEVER
 _USUAL_MARKERS = (
-    (r"TRIALID\b[\s:=]*(.*)", r"TRIAL[_ ](RESULT|OK)\b"),
-    (r"start[_ ]trial(?![a-z])[\s:=_]*(.*)", r"(stop|end)[_ ]trial(?![a-z])"),
-    (r"trial[_ ]?start(?![a-z])[\s:=_]*(.*)", r"trial[_ ]?(end|stop)(?![a-z])"),
+    (rf"TRIALID(?![a-z]){_LABEL}", r"TRIAL[_ ](RESULT|OK)\b"),
+    (rf"start[_ ]trial(?![a-z]){_LABEL}", r"(stop|end)[_ ]trial(?![a-z])"),
+    (rf"trial[_ ]?start(?![a-z]){_LABEL}", r"trial[_ ]?(end|stop)(?![a-z])"),
 )
 """What starts and ends a trial. The first kind that a file has is used."""
 _SAME_DISPLAY_S = 0.1
@@ -56,7 +58,7 @@ def _named_markers(source: Source, messages: list[tuple[float, str]]) -> tuple[s
                 f"has no message that begins with {words!r}. Its messages begin with: "
                 f"{', '.join(seen[:20]) or 'nothing, as it has none'}."
             )
-    return patterns[start] + r"[\s:=_]*(.*)", patterns.get(end, r"(?!)")
+    return patterns[start] + _LABEL, patterns.get(end, _NEVER)
 
 
 def _between(
@@ -105,7 +107,7 @@ def _one_for_each_display(source: Source, pictures: list[tuple[float, str]]) -> 
     is_inside = [any(a <= time_s < b for a, b in source.blocks_s) for time_s, _ in displays[:50]]
     if displays and len(displays) <= len(blocks) and not all(is_inside):
         return [each for each in _labelled(blocks, pictures) if each.pictures]
-    return _between(source, displays, r"(.*)", r"(?!)")
+    return _between(source, displays, r"(.*)", _NEVER)
 
 
 def _labelled(trials: list[Trial], pictures: list[tuple[float, str]]) -> list[Trial]:

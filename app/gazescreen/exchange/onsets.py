@@ -110,9 +110,10 @@ def _by_picture(trials: list[Trial]) -> list[Trial]:
             name for name in trial.pictures if _SLIDE_NAME.fullmatch(name[-MAX_LABEL_CHARACTERS:])
         ]
         if len(names) == 1 and not trial.label.lower().startswith("slide"):
-            is_timed = trial.pictured_s is not None and trial.onset_s < trial.pictured_s < end_s
-            onset_s = trial.pictured_s if is_timed and trial.pictured_s else trial.onset_s
-            slides.append(trial._replace(onset_s=onset_s, label=names[0]))
+            if trial.pictured_s is not None and trial.onset_s < trial.pictured_s < end_s:
+                offset_s = end_s if end_s < inf else None
+                trial = trial._replace(onset_s=trial.pictured_s, offset_s=offset_s)
+            slides.append(trial._replace(label=names[0]))
     return slides
 
 

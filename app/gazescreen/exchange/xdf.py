@@ -62,9 +62,9 @@ def open_stream(source: Source) -> Stream:
             found.append(stream)
     gaze = [each for each in found if _is_gaze(each["info"])]
     if len(gaze) != 1:
-        names = ", ".join(_said(each["info"], "name") for each in gaze or streams)[:200]
+        listed = ", ".join(_said(each["info"], "name") for each in gaze or streams)[:200]
         raise source.refuse(
-            f"has {len(gaze) or 'no'} streams of gaze, and one is needed. Its streams: {names}. "
+            f"has {len(gaze) or 'no'} streams of gaze, and one is needed. Its streams: {listed}. "
             "Record one gaze stream in each file."
         )
     info, series = gaze[0]["info"], gaze[0]["time_series"]

@@ -35,7 +35,11 @@ class ExportDialog(Dialog):
             "Export",
             self._fields,
             self.notes,
-            Label("An export holds patient ids and gaze. The audit trail records it.", "muted"),
+            Label(
+                "An export holds patient ids, gaze, and the names and messages of imported files. "
+                "The audit trail records it.",
+                "muted",
+            ),
             verb="Export",
             on_accept=self._export,
             closes=False,

@@ -222,4 +222,6 @@ class ImportDialog(Dialog):
             self.fields.columns.text.setText(str(path))
             self.problem.say("")
 
-        self._shell.background.run(read, show, lambda why: isValid(self) and self.refuse(why))
+        self._shell.background.run(
+            read, show, lambda why: self.refuse(why) if isValid(self) else None
+        )

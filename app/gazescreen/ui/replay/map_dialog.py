@@ -70,10 +70,10 @@ class MapDialog(Dialog):
         self.finding = Label(role="muted")
         self.finding.setFixedSize(340, 84)
         rows: Table[None] = Table(head.names, [120] * len(head.names))
-        rows.set_rows([(cells, None) for cells in head.rows[:3]])
-        rows.setFixedHeight(4 * ROW_HEIGHT_PX + 18)
+        rows.set_rows([(cells, None) for cells in head.rows[:2]])
+        rows.setFixedHeight(3 * ROW_HEIGHT_PX + 18)
         fields = form(
-            ("&Time", row(self.time, self.time_unit)),
+            ("Time", row(self.time, self.time_unit)),
             ("Gaze &unit", self.unit),
             ("&Origin", self.origin),
             ("&Valid means", self.valid_values),
@@ -91,7 +91,7 @@ class MapDialog(Dialog):
                 column(fields, self._eye_grid(), STRETCH),
                 column(self._picture, self.finding, STRETCH),
             ),
-            roles,
+            row(roles, STRETCH),
             form(("&Save as", self.name)),
             verb="Save and use",
             on_accept=self._save,
@@ -188,9 +188,9 @@ class MapDialog(Dialog):
         if not isinstance(found, str):
             is_on = ((found.fractions >= 0) & (found.fractions <= 1)).all(axis=1)
             found = (
-                f"The file starts at {found.rate_hz:,.0f} Hz, with {found.valid_share:.0%} valid "
-                f"gaze, {is_on.sum() / max(len(is_on), 1):.0%} of it on a screen of "
-                f"{self._screen.width_px}×{self._screen.height_px}. Trials so far: {found.trials}."
+                f"The start of the file: {found.rate_hz:,.0f} Hz, {found.valid_share:.0%} valid "
+                f"gaze, {is_on.sum() / max(is_on.size, 1):.0%} of it on a screen of "
+                f"{self._screen.width_px}×{self._screen.height_px}. Trials: {found.trials}."
             )
         self.finding.setText(found)
         self._picture.update()

@@ -93,7 +93,7 @@ def find_pictures(session: Session, folder: Path, *, fills_screen: bool) -> OwnP
     wanted = [
         *dict.fromkeys(name for each in session.presentations for name in _names(each) if name)
     ]
-    paths = {name: path for name in wanted if (path := _only_match(name, files))}
+    paths = {name: match for name in wanted if (match := _only_match(name, files))}
     missing = [name for name in wanted if name not in paths]
     if not paths:
         sought = f"such as {missing[0][:60]}" if missing else "as it names none"

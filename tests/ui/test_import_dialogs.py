@@ -1,0 +1,109 @@
+import pytest
+from PIL import Image
+from PySide6.QtCore import QRectF
+from PySide6.QtWidgets import QPlainTextEdit
+
+from gazescreen.exchange import mapping
+from gazescreen.exchange.importing import import_recording
+from gazescreen.session.file import read_session, write_session
+from gazescreen.ui.dialogs import PathField
+from gazescreen.ui.drawing.canvas import fitted
+from gazescreen.ui.drawing.faces import point_in
+from gazescreen.ui.replay.import_dialog import ImportDialog
+from gazescreen.ui.replay.map_dialog import MapDialog
+from support.foreign_files import SCREEN, asc_recording, asc_text, plain_text
+from support.windows import wait_for
+
+DUMP = "Lab 3\nRTTime,GazeX,GazeY,Subject\n" + "".join(
+    f"{20 * n},{n // 20 * 200 - 480 + n % 3},{270 - n % 7},Ada\n" for n in range(100)
+)
+
+
+@pytest.fixture(autouse=True)
+def _own_maps(tmp_path, monkeypatch):
+    monkeypatch.setattr(mapping, "maps_folder", lambda: tmp_path / "maps")
+
+
+def begin(user, path):
+    user.window.open_replay(path)
+    dialog = wait_for(lambda: user.dialog)
+    user.settle()
+    assert isinstance(dialog, ImportDialog)
+    for boxes, values in zip(
+        dialog.sizes.values(), ((1920, 1080), (509, 286), (650,)), strict=True
+    ):
+        for box, value in zip(boxes, values, strict=True):
+            box.setValue(value)
+    return dialog
+
+
+def test_a_table_is_mapped_once_and_the_map_serves_the_next_file(user, workspace, tmp_path):
+    workspace.add_patient("P-1")
+    for name in ("first.csv", "next.csv"):
+        (tmp_path / name).write_text(DUMP)
+    dialog = begin(user, tmp_path / "first.csv")
+    user.click("Import")
+    assert user.reads("Say what its columns hold")
+    user.click("Map columns")
+    mapper = dialog.findChild(MapDialog)
+    point = mapper.eyes["combined"]
+    choices = (mapper.time, mapper.time_unit, mapper.unit, mapper.origin, point["x"], point["y"])
+    for choice, value in zip(
+        choices, ("RTTime", "ms", "px", "centre_y_up", "GazeX", "GazeY"), strict=True
+    ):
+        choice.choose(value)
+    user.settle()
+    assert (mapper.preview.fractions[0].tolist(), round(mapper.preview.rate_hz)) == (
+        [0.25, 0.25],
+        50,
+    )
+    mapper.name.setText("Lab 3")
+    user.click("Save and use")
+    user.click("Import")
+    assert read_session(tmp_path / "first.h5").samples["gaze"][0, 0].tolist() == [0.25, 0.25]
+
+    dialog = begin(user, tmp_path / "next.csv")
+    dialog.patient.setCurrentIndex(1)
+    user.click("Import")
+    assert user.reads("Your saved map Lab 3")
+    user.click("Import")
+    assert user.reads("participant Ada, and you chose patient P-1")
+    user.tick("The participant in the file")
+    user.click("Import")
+    assert read_session(*workspace.session_paths()).header.source_file == "next.csv"
+
+
+def test_a_folder_is_imported_with_a_list_of_what_failed(user, tmp_path):
+    (tmp_path / "lab").mkdir()
+    for name, text in {"a.csv": plain_text(), "b.csv": plain_text() + "5,1,1\n"}.items():
+        (tmp_path / "lab" / name).write_text(text)
+    begin(user, tmp_path / "lab")
+    user.click("Import all")
+    assert user.reads("Imported 1 of 2 recordings. 1 failed.")
+    assert (
+        user.dialog.findChild(QPlainTextEdit)
+        .toPlainText()
+        .startswith("b.csv: FAILED\nb.csv, line 62")
+    )
+    assert [each.name for each in (tmp_path / "lab sessions").iterdir()] == ["a.h5"]
+
+
+def test_replay_shows_the_users_pictures_where_they_were(user, tmp_path):
+    marks = [(1000, "TRIALID 1"), (1000, r"!V IMGLOAD CENTER C:\stims\Red.png 1440 810")]
+    (tmp_path / "a.asc").write_text(asc_text(asc_recording(1000, 600, *marks)))
+    write_session(import_recording(tmp_path / "a.asc", screen=SCREEN), tmp_path / "a.h5")
+    (tmp_path / "pictures").mkdir()
+    Image.new("RGB", (400, 300), "red").save(tmp_path / "pictures/red.png")
+    user.window.open_replay(tmp_path / "a.h5")
+    user.settle()
+    user.click("Pictures")
+    user.dialog.findChild(PathField).text.setText(str(tmp_path / "pictures"))
+    user.click("Show")
+    pane = user.page.panes[0]
+    shown = pane.picture.grab().toImage()
+    box = fitted(QRectF(shown.rect()), 1920, 1080)
+    colours = [
+        shown.pixelColor(point_in(box, x, 0.75).toPoint()).name() for x in (0.63, 0.66, 0.84, 0.87)
+    ]
+    assert [each == "#ff0000" for each in colours] == [False, True, True, False]
+    assert pane.frame().pixelColor(960, 540).name() != "#ff0000"
