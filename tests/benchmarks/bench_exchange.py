@@ -62,9 +62,11 @@ def _process(code, *arguments):
     def cpu_s():
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
+    # An installed program has its bytecode cached, so the first run may write it.
+    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
     start_s, used_s = time.perf_counter(), cpu_s()
     output = subprocess.check_output(
-        [sys.executable, "-c", code, *arguments], stderr=subprocess.DEVNULL
+        [sys.executable, "-c", code, *arguments], stderr=subprocess.DEVNULL, env=environment
     )
     return time.perf_counter() - start_s, cpu_s() - used_s, output
 
@@ -88,7 +90,8 @@ def _against_peers(folder):
         "Reading": min(_process(COMMAND, "info", path) for _ in range(3)),
         "Importing": min(_import(path, folder / "session.h5") for _ in range(3)),
     }
-    rows = []
+    start_up = min(_process("import click, h5py, numpy, polars, pydantic.main") for _ in range(3))
+    rows = [Row("Starting Python with the libraries that an import needs", start_up[1], "CPU s")]
     for peer, code in PEERS.items():
         if find_spec(peer.lower()):
             theirs = min(_process(code, path) for _ in range(2))

@@ -25,7 +25,7 @@ LINE = "line"
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _SPARE = "spare cell"
-_QUOTED_CELL = re.compile(r'(?<![^\t\n])"(?:[^"]|"")*+"(?![^\t\n])')
+_QUOTED_CELL = re.compile(r'"(?<![^\t\n]")(?:[^"]|"")*+"(?![^\t\n])')
 _THOUSANDS = {mark: rf"^[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+" for mark in ".,"}
 
 

@@ -20,6 +20,7 @@ from gazescreen.trackers.tracker import TrackerError
 
 MAX_XDF_BYTES = 1000 * MEGABYTE
 TIME = "lsl_time"
+_CHUNK_ROWS = 50_000
 _GAZE_TYPES = ("gaze", "eye")
 
 
@@ -35,11 +36,17 @@ class Stream(Table):
     ) -> Chunks:
         if tidy:
             raise self.source.refuse("has x and y in channels of their own. Map each.")
-        yield self.rows.select(
-            **{name: pl.col(key).cast(pl.String) for name, key in text.items()},
-            **{name: pl.col(key).cast(pl.Float64).fill_nan(None) for name, key in numbers.items()},
-            is_blank=False,
-        ).with_row_index(LINE, offset=1)
+        rows = self.rows.with_row_index(LINE, offset=1)
+        for some in rows.iter_slices(_CHUNK_ROWS):
+            yield some.select(
+                LINE,
+                **{name: pl.col(key).cast(pl.String) for name, key in text.items()},
+                **{
+                    name: pl.col(key).cast(pl.Float64).fill_nan(None)
+                    for name, key in numbers.items()
+                },
+                is_blank=False,
+            )
 
 
 def read_xdf(source: Source) -> Chunks:

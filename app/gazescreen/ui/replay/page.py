@@ -13,7 +13,7 @@ from gazescreen.common.files import replacing
 from gazescreen.exchange.recognising import is_session_file
 from gazescreen.protocol.stimuli import StimulusSet
 from gazescreen.screening.assessment import Assessment
-from gazescreen.ui.dialogs import Dialog, PathField, ask_file, ask_folder, ask_new_file, confirm
+from gazescreen.ui.dialogs import ask_file, ask_folder, ask_new_file, confirm
 from gazescreen.ui.export_dialog import ExportDialog
 from gazescreen.ui.replay.chooser import choose_session
 from gazescreen.ui.replay.controls import Controls
@@ -23,12 +23,12 @@ from gazescreen.ui.replay.loading import (
     installed_stimuli,
     load_for_replay,
 )
-from gazescreen.ui.replay.own_pictures import OwnPictures, find_pictures
 from gazescreen.ui.replay.pane import Pane
+from gazescreen.ui.replay.pictures_dialog import PicturesDialog
 from gazescreen.ui.replay.traces import Traces
 from gazescreen.ui.replay.transport import Transport
 from gazescreen.ui.shell import Shell
-from gazescreen.ui.widgets import STRETCH, Button, Choice, Label, card, column, fill, form, row
+from gazescreen.ui.widgets import STRETCH, Button, Label, card, column, fill, row
 from gazescreen.workspace.results import record_export
 
 IMAGE_POLL_MS = 30
@@ -50,8 +50,6 @@ class ReplayPage(QWidget):
         self._open = Button("&Open or import…", self._choose_file)
         self._compare = Button("", self._toggle_comparison)
         self._pictures = Button("&Pictures…", self._choose_pictures)
-        self._picture_folder: tuple[Path, bool] | None = None
-        """The last one chosen, and whether its pictures filled the screen."""
         self._session_buttons = [
             self._compare,
             Button("Save &frame…", self._save_frame),
@@ -173,43 +171,7 @@ class ReplayPage(QWidget):
         ExportDialog(self, self._shell, self.panes[0].loaded.path, self.controls.segmentation)
 
     def _choose_pictures(self) -> None:
-        folder = PathField("The folder of this experiment's pictures", ask_folder)
-        size = Choice(
-            [("Their own size, at the centre", False), ("Enlarged to fit the screen", True)]
-        )
-
-        def find() -> None:
-            self._picture_folder = folder.required(), size.value
-            first, *others = (pane for pane in self.panes if pane.takes_own_pictures)
-            self._find_pictures(first, done, dialog.refuse)
-            for pane in others:
-                self._find_pictures(pane)
-
-        def done(summary: str) -> None:
-            dialog.accept()
-            self._shell.say(summary)
-
-        note = Label("Where the recording says how a picture was placed, that is used.", "muted")
-        fields = form(("F&older", folder), ("&Shown at", size))
-        dialog = Dialog(
-            self, "Show your own pictures", fields, note, verb="Show", on_accept=find, closes=False
-        )
-
-    def _find_pictures(
-        self,
-        pane: Pane,
-        then: Callable[[str], None] = lambda _: None,
-        otherwise: Callable[[str], None] = lambda _: None,
-    ) -> None:
-        def use(pictures: OwnPictures) -> None:
-            if pane in self.panes:
-                pane.use_own_pictures(pictures, self._shell.background)
-            then(pictures.summary)
-
-        if self._picture_folder and pane.takes_own_pictures:
-            (folder, fills_screen), session = self._picture_folder, pane.loaded.seen.session
-            find = partial(find_pictures, session, folder, fills_screen=fills_screen)
-            self._shell.background.run(find, use, otherwise)
+        PicturesDialog(self, self._shell, [each for each in self.panes if each.takes_own_pictures])
 
     def _toggle_comparison(self) -> None:
         if len(self.panes) > 1:
