@@ -171,10 +171,17 @@ class Table:
         if self.source.pupil_unit == "mm":
             # 2,989 could mean thousands, but not as a pupil's diameter.
             pupils = {key for name, key in numbers.items() if name.endswith("pupil")}
-            cells = cells.with_columns(pl.col(key).str.replace(",", ".") for key in pupils)
+            if any(cells[key].str.contains(",", literal=True).any() for key in pupils):
+                # So the decimal mark is a comma, and a point in 1.200 groups thousands.
+                others = pl.col(set(numbers.values()) - pupils)
+                grouped = others.str.contains(r"^-?[1-9]\d{0,2}(\.\d{3})+$")
+                cells = cells.with_columns(
+                    pl.when(grouped).then(others.str.replace_all(".", "", literal=True)).otherwise(others),
+                    pl.col(pupils).str.replace(",", "."),
+                )
             cells = parse_numbers(cells, sorted(pupils), self.source.path)
-        others = [key for key in dict.fromkeys(numbers.values()) if cells[key].dtype == pl.String]
-        return parse_numbers(cells, others, self.source.path)
+        left = [key for key in dict.fromkeys(numbers.values()) if cells[key].dtype == pl.String]
+        return parse_numbers(cells, left, self.source.path)
 
     def _cells(
         self, keys: Sequence[str], owners: Mapping[str, str]

@@ -45,7 +45,7 @@ def read_smi(table: Table) -> Chunks:
     if not columns.message or len(names) < 4:
         return read_mapped(table, columns)
     # A message stands in the first column after Time, Type and Trial, whatever that holds.
-    is_sample = pl.col("type").str.to_uppercase() == "SMP"
+    is_sample = pl.col("type").str.to_uppercase().ne_missing("MSG")
     cell = pl.col(names[3 if columns.trial else 2])
     message = cell.str.strip_prefix("# Message:").str.strip_chars().fill_null("")
     tidy = [pl.when(~is_sample).then(message).alias("type"), pl.when(is_sample).then(cell)]

@@ -4,9 +4,10 @@ import re
 
 import polars as pl
 
+from gazescreen.common.tables import LINE, MISSING
 from gazescreen.exchange.chunks import Table
 from gazescreen.exchange.geometry import Geometry
-from gazescreen.exchange.source import SIDES, Chunks
+from gazescreen.exchange.source import SIDES, Chunks, Source
 from gazescreen.gaze.samples import sample_interval
 
 STUDIO_TIME = "recordingtimestamp"
@@ -31,6 +32,7 @@ TIME_COLUMNS: dict[str, float | None] = {
 """Ticks in a second. Pro Lab can export either unit without naming it."""
 _VALID = ["valid", "0", "1"]
 """Studio's codes run from 0 to 4. From 2, it does not know which eye it saw."""
+_INVALID = ["invalid", "2", "3", "4", *MISSING]
 _DATE_LAYOUTS = [f"{day} %H:%M:%S" for day in ("%Y-%m-%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y")]
 _LONGEST_INTERVAL_MS = 200
 
@@ -65,9 +67,8 @@ def read_tobii(table: Table) -> Chunks:
         if "event" in text:
             words = pl.concat_str(pl.col("^event.*$"), separator=" ", ignore_nulls=True)
             rows = rows.with_columns(message=pl.when(pl.col("event").is_not_null()).then(words))
-        rows = rows.with_columns(
-            pl.col("^.*_(valid|seen)$").str.to_lowercase().is_in(_VALID), time_s=time_s
-        )
+        flags = [name for name in text if name.endswith(("_valid", "_seen"))]
+        rows = rows.with_columns([_validity(source, rows, name) for name in flags], time_s=time_s)
         if seen := [name for name in text if name.endswith("_seen")]:
             rows = rows.with_columns(left_valid=pl.any_horizontal(seen))
         yield rows
@@ -112,6 +113,14 @@ def _columns(table: Table) -> tuple[dict[str, str], dict[str, str]]:
         if len(numbers) < 3:
             raise source.refuse("has no gaze point in screen pixels. Export those columns too.")
     return text, numbers
+
+
+def _validity(source: Source, rows: pl.DataFrame, name: str) -> pl.Expr:
+    words = {cell: re.sub(r"[.,]0+$", "", cell.lower()) for cell in rows[name].drop_nulls().unique()}
+    if odd := [cell for cell, word in words.items() if word not in (*_VALID, *_INVALID)]:
+        line, cell = rows.filter(pl.col(name).is_in(odd)).select(LINE, name).row(0)
+        raise source.refuse(f"the validity is {cell[:40]!r}, not Valid, Invalid or 0 to 4.", line)
+    return pl.col(name).is_in([cell for cell, word in words.items() if word in _VALID])
 
 
 def _is_sample(columns: list[str]) -> pl.Expr:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import scipy
 
 from gazescreen.common.arrays import Bools, Floats
 from gazescreen.gaze.fixations import Fixations
@@ -14,7 +15,7 @@ from gazescreen.session.contents import TrackerInfo
 from gazescreen.trackers.clock import Clock
 from gazescreen.trackers.imperfections import Imperfections
 from gazescreen.trackers.tracker import Tracker
-from gazescreen.trackers.viewers import Viewer
+from gazescreen.trackers.viewers import Playback, Viewer
 
 REACTION_S = 0.2
 LONGEST_SACCADE_MS = 70
@@ -49,6 +50,7 @@ class SimulatedTracker(Tracker):
     ) -> None:
         self.imperfections = imperfections
         self._clock, self._screen, self._viewer = clock, screen, viewer
+        self.plays_back = isinstance(viewer, Playback)
         self._seed, self._stated_rate_hz = seed, rate_hz
         self._path_s, self._path_deg = np.zeros(1), np.zeros((1, 2))
         self._measured_until_s, self._counter = 0.0, 0
@@ -147,10 +149,8 @@ class SimulatedTracker(Tracker):
             squares = self._tails.chisquare(_TAIL_FREEDOM, (len(noise), 2, 1))
             noise = noise * np.sqrt((_TAIL_FREEDOM - 2) / squares)
         if flaws.noise_memory_ms:
-            from scipy.signal import lfilter
-
             kept = np.exp(-1000 / (self._rate_hz * flaws.noise_memory_ms))
-            noise, _ = lfilter(
+            noise, _ = scipy.signal.lfilter(
                 [np.sqrt(1 - kept**2)], [1, -kept], noise, axis=0, zi=kept * self._last_noise
             )
             self._last_noise = noise[-1:]

@@ -1,7 +1,9 @@
 """What a page may ask of the window around it."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
+
+from PySide6.QtWidgets import QWidget
 
 from gazescreen.ui.background import Background
 from gazescreen.workspace.folder import Workspace
@@ -11,8 +13,22 @@ if TYPE_CHECKING:
     from gazescreen.ui.session.jobs import Job
 
 
+Tab = Literal["Patients", "Replay", "Set-up", "Workspace", "Study"]
+
+
+class TabPage(QWidget):
+    def refresh(self) -> None:
+        """Called each time that the page comes into view."""
+        raise NotImplementedError
+
+
 class Shell(Protocol):
     background: Background
+    long_jobs: Background
+    """For what may take minutes, while the other pages stay in use."""
+
+    @property
+    def is_recording(self) -> bool: ...
 
     @property
     def workspace(self) -> Workspace:
@@ -20,7 +36,10 @@ class Shell(Protocol):
 
     def use_workspace(self, workspace: Workspace) -> None: ...
 
-    def go_to(self, tab: str) -> None: ...
+    def show_workspace(self) -> None:
+        """Name it, its site and the operator afresh."""
+
+    def go_to(self, tab: Tab) -> None: ...
 
     def go_back(self) -> None: ...
 
