@@ -55,7 +55,7 @@ def test_an_import_can_be_filed_under_a_patient(table, workspace):
 
 @pytest.mark.parametrize("blinded", [False, True])
 def test_a_blinded_result_stays_out_of_an_export(workspace, sealed_session, tmp_path, blinded):
-    workspace.set_policy(workspace.policy.changed(blinded=blinded))
+    workspace.change_policy(workspace.policy, blinded=blinded)
     session = read_session(sealed_session)
     workspace.add_session(workspace.add_patient("P-1").key, session)
     assert run("export", workspace.folder, "--csv", tmp_path / "out").exit_code == 0
@@ -156,7 +156,7 @@ def test_a_saved_map_serves_info_and_import(table, tmp_path):
 
 @pytest.mark.parametrize("blinded", [False, True])
 def test_a_sessions_fixations_are_audited_or_refused(workspace, sealed_session, blinded):
-    workspace.set_policy(workspace.policy.changed(blinded=blinded))
+    workspace.change_policy(workspace.policy, blinded=blinded)
     path = workspace.add_session(workspace.add_patient("P-1").key, read_session(sealed_session))
     outcome = run("fixations", path, "--min-duration-ms", "100")
     assert (len(outcome.stdout.splitlines()) > 200, "blinded" in outcome.stderr) == (

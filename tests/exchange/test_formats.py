@@ -247,7 +247,8 @@ def test_a_stated_rate_is_checked_against_the_samples(imported):
 
 
 def test_tobiis_pupils_settle_its_decimal_mark_and_an_odd_validity_is_refused(imported):
-    header = "Recording timestamp\tGaze point left X\tGaze point left Y\tPupil diameter left\tValidity left"
+    header = "Recording timestamp\tGaze point left X\tGaze point left Y"
+    header += "\tPupil diameter left\tValidity left"
     text = table(header, lambda n: (4 * n, "1.440", 270, "3,512", "Valid"))
     assert imported(text).samples["gaze"][0, 0].tolist() == [0.75, 0.25]
     with pytest.raises(InputError, match="line 2: the validity is 'Gültig'"):

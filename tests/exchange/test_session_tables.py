@@ -69,7 +69,7 @@ def test_a_recording_without_trials_has_one_row_and_a_pause_is_no_blink(imported
 
 
 def test_a_blinded_patients_gaze_is_not_given_out(path, workspace, tmp_path):
-    workspace.set_policy(workspace.policy.changed(blinded=True))
+    workspace.change_policy(workspace.policy, blinded=True)
     filed = workspace.add_session(workspace.add_patient("P-1").key, read_session(path))
     assert len(api.open_session(filed).samples) == 0
     for ask in (lambda: api.tables(filed), lambda: api.segment(api.open_session(filed))):

@@ -1,12 +1,10 @@
 """Options that the commands for importing and exporting share."""
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
-from tqdm import tqdm
 
 from gazescreen.cli.options import PATH, PositiveNumber
 from gazescreen.common.errors import InputError
@@ -27,17 +25,6 @@ def _size(
     if not found:
         raise click.BadParameter("give the width and height, as in 1920x1080.")
     return float(found[1].replace(",", ".")), float(found[2].replace(",", "."))
-
-
-@contextmanager
-def progress_bar(doing: str) -> Iterator[Callable[[float], None]]:
-    layout = doing + " {percentage:3.0f}%|{bar}| {remaining} left"
-    with tqdm(total=1.0, bar_format=layout, delay=2, leave=False, mininterval=1) as bar:
-
-        def show(share: float) -> None:
-            bar.update(max(0, min(share, 1) - bar.n))
-
-        yield show
 
 
 def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:

@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from gazescreen.cli.exchange_options import import_options_from, progress_bar, reading_options
+from gazescreen.cli.exchange_options import import_options_from, reading_options
+from gazescreen.cli.import_file import progress_bar
 from gazescreen.cli.options import PATH
 from gazescreen.exchange.geometry import Geometry
 from gazescreen.exchange.recognising import is_session_file

@@ -176,7 +176,9 @@ class Table:
                 others = pl.col(set(numbers.values()) - pupils)
                 grouped = others.str.contains(r"^-?[1-9]\d{0,2}(\.\d{3})+$")
                 cells = cells.with_columns(
-                    pl.when(grouped).then(others.str.replace_all(".", "", literal=True)).otherwise(others),
+                    pl.when(grouped)
+                    .then(others.str.replace_all(".", "", literal=True))
+                    .otherwise(others),
                     pl.col(pupils).str.replace(",", "."),
                 )
             cells = parse_numbers(cells, sorted(pupils), self.source.path)

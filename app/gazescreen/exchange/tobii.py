@@ -116,7 +116,9 @@ def _columns(table: Table) -> tuple[dict[str, str], dict[str, str]]:
 
 
 def _validity(source: Source, rows: pl.DataFrame, name: str) -> pl.Expr:
-    words = {cell: re.sub(r"[.,]0+$", "", cell.lower()) for cell in rows[name].drop_nulls().unique()}
+    words = {
+        cell: re.sub(r"[.,]0+$", "", cell.lower()) for cell in rows[name].drop_nulls().unique()
+    }
     if odd := [cell for cell, word in words.items() if word not in (*_VALID, *_INVALID)]:
         line, cell = rows.filter(pl.col(name).is_in(odd)).select(LINE, name).row(0)
         raise source.refuse(f"the validity is {cell[:40]!r}, not Valid, Invalid or 0 to 4.", line)

@@ -147,7 +147,8 @@ class ImportDialog(Dialog):
             return
         if questions:
             self.refuse(
-                "Answer what the failed ones need, and import again. The others are kept.", "notice"
+                "Answer what the failed ones need, and import again. No session is made twice.",
+                "notice",
             )
         else:
             self.accept()
