@@ -4,11 +4,13 @@ import pytest
 from gazescreen.acquisition.acceptance import run_acceptance
 from gazescreen.acquisition.dialogue import Action, NoScreen, Step
 from gazescreen.acquisition.plan import Plan, open_rig
+from gazescreen.calibration.judgement import likely_cause
 from gazescreen.calibration.targets import calibration_targets, validation_targets
 from gazescreen.calibration.validation import drift_deg
 from gazescreen.protocol.screen import STUDY_SCREEN
 from gazescreen.protocol.slides import load_protocol
 from gazescreen.protocol.stimuli import practice_stimuli
+from gazescreen.report.details import provenance_blocks
 from gazescreen.trackers.clock import VirtualClock
 from support.visits import ScriptedOperator, TroubledTracker, conduct
 
@@ -42,7 +44,7 @@ def test_no_validation_target_was_calibrated_on():
 def test_a_miscalibrated_tracker_fails_with_its_cause_then_passes(flaws, cause):
     (failed, passed), _ = reviews([], Action.VALIDATE, **flaws)
     assert not failed.outcomes[0].passed
-    assert cause in failed.outcomes[0].advice
+    assert cause in failed.outcomes[0].advice.text
     assert Action.ACCEPT not in failed.actions
     assert [each.passed for each in passed.outcomes] == [False, True]
 
@@ -128,3 +130,40 @@ def test_the_on_site_test(flaws, ruler, failed):
         checks = run_acceptance(rig).checks
     assert len(checks) == 4
     assert [each.name for each in checks if each.outcome == "fail"] == failed
+
+
+def test_the_first_action_is_the_one_that_the_advice_names():
+    def answers(tracker):
+        def blind():
+            tracker.eyes_closed = True
+            return Action.CALIBRATE
+
+        return [blind, Action.STOP]
+
+    (shifted, unseen), _ = reviews(answers, Action.VALIDATE, offset_deg=(0, 2))
+    assert "Calibrate again" in shifted.outcomes[-1].advice.text
+    assert shifted.actions[0] is Action.CALIBRATE
+    assert "Check the seating" in unseen.outcomes[-1].advice.text
+    assert unseen.actions[0] is Action.REPOSITION
+
+
+def test_one_stray_target_is_validated_again_and_only_once():
+    _, session = reviews([])
+    validation = session.validations[0]
+    first = validation.targets[0]
+    astray = first.changed(combined=first.combined.changed(accuracy_deg=6, bias_x_deg=6))
+    validation = validation.changed(targets=(astray, *validation.targets[1:]))
+    assert likely_cause(validation).remedy == "validate"
+    assert likely_cause(validation, is_repeat=True).remedy == "calibrate"
+
+
+@pytest.mark.parametrize("ending", [Action.STOP, Action.RECORD_ANYWAY])
+def test_the_result_says_that_calibration_failed(ending):
+    clock = VirtualClock()
+    tracker = TroubledTracker(clock)
+    tracker.eyes_closed = True
+    answers = {Step.REVIEW: [Action.CALIBRATE] * 2 + [ending], Step.INSTRUCTIONS: [Action.STOP]}
+    assessment = conduct(tracker, clock, ScriptedOperator(answers))
+    (reason,) = assessment.result.withheld_because
+    assert reason.startswith("Calibration failed in 3 attempts. Gaze did not follow")
+    assert dict(provenance_blocks(assessment, "")[-1].rows)["Calibration"].startswith("failed")

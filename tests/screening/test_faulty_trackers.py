@@ -107,7 +107,7 @@ def test_a_noisy_tracker_fails_validation_and_is_told_so():
     conduct(TroubledTracker(clock, noise_deg=1.1), clock, operator)
     (outcome,) = operator.seen(Step.REVIEW)[0].outcomes
     assert not outcome.passed
-    assert "sunlight" in outcome.advice
+    assert "sunlight" in outcome.advice.text
 
 
 @pytest.mark.parametrize("fault", [{"noise_deg": 1.2}, FAULTS["smoothing"], {"lean_mm": 150}])

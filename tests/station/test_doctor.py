@@ -48,7 +48,7 @@ def test_damaged_settings_are_noticed_and_put_aside(workspace):
 
 def test_new_hardware_needs_a_new_on_site_test(workspace):
     change_station(workspace, acceptance=Acceptance(checks=()))
-    assert change_station(workspace, instructions="Schauen Sie frei.").acceptance
+    assert change_station(workspace, language="de").acceptance
     assert change_station(workspace, tracker="mouse").acceptance is None
 
 

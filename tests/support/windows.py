@@ -119,7 +119,9 @@ class User:
 
     def await_report(self):
         wait_for(lambda: not self.window.session or self.control("Show the report"))
-        if self.window.session:
+        if self.window.session and self.window.session.presenter.window.isVisible():
+            self.press_for_patient(Qt.Key.Key_Return)
+        elif self.window.session:
             self.click("Show the report")
         return wait_for(lambda: getattr(self.page, "report", None))
 

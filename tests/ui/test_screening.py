@@ -8,6 +8,8 @@ from PySide6.QtTest import QTest
 
 from gazescreen import api
 from gazescreen.acquisition.dialogue import Step
+from gazescreen.protocol.scenes import Message
+from gazescreen.protocol.words import shipped_words
 from gazescreen.session.file import read_session
 from gazescreen.session.recording import Recording
 from gazescreen.ui.drawing.stage import BACKGROUND
@@ -60,6 +62,8 @@ def test_a_smooth_screening(clinician, on_slide, workspace):
     ]
     go_on()
     clinician.await_text("Turn the screen away")
+    assert patient_window.isVisible()
+    assert patient_window.scene == Message(shipped_words().finished)
     assert not clinician.reads("Probability")
     report = clinician.await_report()
 
@@ -104,7 +108,7 @@ def test_pause_and_recalibrate(clinician, on_slide, workspace):
     clinician.press_for_patient(Qt.Key.Key_Escape)
     go_on()
     assert not clinician.await_step(Step.PAUSED).presenter.window.isVisible()
-    for answer in ("Recalibrate", "Validate (10 s)", "Calibrate", "Use this attempt"):
+    for answer in ("Recalibrate", "Validate (15 s)", "Calibrate", "Use this attempt"):
         clinician.click(answer)
     clinician.await_report()
     session = only_session(workspace)
@@ -163,7 +167,7 @@ def test_stop_then_resume_the_visit(clinician, on_slide, workspace):
     go_on = on_slide(30)
     clinician.press_for_patient(Qt.Key.Key_Escape)
     go_on()
-    for answer in ("Stop", "Stop", "Validate (10 s)"):
+    for answer in ("Stop", "Stop", "Validate (15 s)"):
         clinician.click(answer)
     assert clinician.await_report().summary[0].title == "No probability"
     clinician.click("Back")
@@ -202,3 +206,17 @@ def test_after_a_crash_the_next_start_recovers_and_offers_to_resume(clinician, o
     clinician.calibrate_and_start()
     clinician.await_report()
     assert [each.slide for each in only_session(workspace).presentations] == list(range(1, 51))
+
+
+def test_a_patient_reads_their_own_language(clinician, workspace):
+    clinician.click("Start screening")
+    clinician.dialog.details.language.choose("es")
+    clinician.tick("The patient has given")
+    clinician.click("Begin")
+    clinician.click("Calibrate")
+    clinician.click("Use this attempt")
+    window = clinician.await_step(Step.INSTRUCTIONS).presenter.window
+    assert window.scene == Message(shipped_words("es").instructions)
+    clinician.window.session.quit()
+    clinician.await_report()
+    assert only_session(workspace).header.details.language == "es"

@@ -19,7 +19,7 @@ def open_step(user, name):
 
 def test_a_first_set_up(user, workspace, kdef_folder):
     user.start().click("Open Set-up")
-    screen, tracker, images, instructions, _ = user.page.steps.values()
+    screen, tracker, images, words, _ = user.page.steps.values()
     for width_mm, refusal in ((300, "too small"), (530, "tick the box")):
         screen.width_mm.setValue(width_mm)
         screen.height_mm.setValue(
@@ -40,12 +40,20 @@ def test_a_first_set_up(user, workspace, kdef_folder):
     assert "10 women and 10 men" in images.findings.toPlainText()
     images.crop_boxes["y_px"].setValue(230)
     user.click("The regions fit")
-    instructions.text.setPlainText("Schauen Sie <frei>.")
+    for choice in (words.usual, words.language):
+        choice.choose("de")
+    words.moment.choose("instructions")
+    assert user.reads("model-translated")
+    words.text.setPlainText("")
+    user.click("Save and continue")
+    assert user.reads("German, “Before the slides”, needs 1 to 1,000 characters.")
+    words.text.setPlainText("Schauen Sie <frei>.")
     user.click("Save and continue")
     assert user.reads("This station works")
 
     station = load_station(workspace)
-    assert (station.screen.width_mm, station.instructions) == (530, "Schauen Sie <frei>.")
+    assert (station.screen.width_mm, list(station.edited_words)) == (530, ["de"])
+    assert station.words(None).instructions == "Schauen Sie <frei>."
     assert station.images.load().record.crop.y_px == 230
 
 

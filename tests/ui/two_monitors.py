@@ -56,4 +56,10 @@ with patch("gazescreen.ui.session.presenter.find_screen", return_value=None):
 wait_for(window.isVisible)
 user.click("Resume")
 assert user.await_report().summary[1].probability
+assert window.isVisible()
+assert window.scene.text.startswith("That is all")
+gone = []
+window.destroyed.connect(lambda: gone.append(True))
+user.click("Patients")
+wait_for(lambda: gone)
 user.leave()

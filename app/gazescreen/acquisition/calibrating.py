@@ -5,17 +5,23 @@ from contextlib import contextmanager
 
 from gazescreen.acquisition.dialogue import Action, Command, Outcome, Prompt, Step
 from gazescreen.acquisition.rig import Ended, Interruption, Rig
-from gazescreen.acquisition.targets import TargetGuide, validate, view_targets
+from gazescreen.acquisition.targets import TargetGuide, introduce_dot, validate, view_targets
 from gazescreen.calibration.attempts import Attempt, EyeChoice, TargetView
 from gazescreen.calibration.fitting import fit_corrections
-from gazescreen.calibration.judgement import AIM, Tolerance, likely_cause
+from gazescreen.calibration.judgement import AIM, Advice, Remedy, Tolerance, likely_cause
 from gazescreen.calibration.targets import calibration_targets
 from gazescreen.calibration.validation import Validation
-from gazescreen.protocol.scenes import Message
 from gazescreen.trackers.tracker import TrackerError
 
 FAILURES_BEFORE_GIVING_UP = 3
 NO_GAZE = "Gaze did not follow the targets. Check the seating, and that the eyes are seen."
+NOT_VALIDATED = Advice("This attempt is not validated. Validate it.", "validate")
+_ACTIONS: dict[Remedy, Action] = {
+    "accept": Action.ACCEPT,
+    "calibrate": Action.CALIBRATE,
+    "reposition": Action.REPOSITION,
+    "validate": Action.VALIDATE,
+}
 
 
 class CalibrationRound:
@@ -45,11 +51,11 @@ class CalibrationRound:
                     return applied
             except (Interruption, TrackerError) as error:
                 message = str(error) or "Cancelled."
-            self._rig.show(Message())
+            self._rig.tell(self._rig.words.wait)
             command = self._review(message) if self._attempts else self._position(message)
 
     def _position(self, message: str = "") -> Command:
-        self._rig.show(Message("+"))
+        self._rig.tell(self._rig.words.seating)
         actions = (Action.CALIBRATE, Action.VALIDATE, Action.STOP)
         return self._rig.ask(Prompt(Step.POSITION, actions, message))
 
@@ -60,9 +66,11 @@ class CalibrationRound:
         if any(each.redoable for each in outcomes):
             actions.insert(1, Action.REDO_POINT)
         if any(each.passed and each.selectable for each in outcomes):
-            actions.insert(0 if outcomes[-1].passed else 1, Action.ACCEPT)
+            actions.insert(1, Action.ACCEPT)
         elif self._may_give_up and self._failures >= FAILURES_BEFORE_GIVING_UP:
             actions.insert(1, Action.RECORD_ANYWAY)
+        advised = _ACTIONS[outcomes[-1].advice.remedy]
+        actions.sort(key=lambda action: action is not advised)
         return self._rig.ask(Prompt(Step.REVIEW, tuple(actions), message, outcomes))
 
     def _forget_what_a_fault_undid(self) -> None:
@@ -75,9 +83,15 @@ class CalibrationRound:
         validation = self._validations.get(attempt.number)
         passed = validation is not None and self._tolerance.admits(validation)
         if validation is None:
-            advice = attempt.failure or "Not validated."
+            remedy: Remedy = "reposition" if attempt.failure == NO_GAZE else "calibrate"
+            advice = Advice(attempt.failure, remedy) if attempt.failure else NOT_VALIDATED
+        elif AIM.admits(validation):
+            advice = Advice("", "accept")
         else:
-            advice = "" if AIM.admits(validation) else likely_cause(validation)
+            tries = sum(each.attempt == attempt.number for each in self._rig.session.validations)
+            advice = likely_cause(validation, is_repeat=tries > 1)
+            if passed:
+                advice = Advice(f"This will do. If you want better: {advice.text}", "accept")
         return Outcome(
             attempt,
             validation,
@@ -148,7 +162,7 @@ class CalibrationRound:
 
     def _calibrate(self, command: Command, redone: Attempt | None) -> Attempt:
         rig = self._rig
-        rig.announce(Prompt(Step.TARGETS, (Action.CANCEL,)))
+        introduce_dot(rig, Step.TARGETS)
         rig.attempt = None
         views = {view.xy_deg: view for view in redone.targets} if redone else {}
         targets_deg = list(views)[command.point_index :][:1] or calibration_targets(

@@ -5,6 +5,7 @@ from enum import Enum, auto
 from typing import Protocol
 
 from gazescreen.calibration.attempts import Attempt, EyeChoice
+from gazescreen.calibration.judgement import Advice
 from gazescreen.calibration.validation import Validation
 from gazescreen.protocol.scenes import Scene
 from gazescreen.protocol.slides import Slide
@@ -54,7 +55,7 @@ class Outcome:
     attempt: Attempt
     validation: Validation | None
     passed: bool
-    advice: str
+    advice: Advice
     selectable: bool
     """Whether the tracker can be put back as this attempt left it."""
     redoable: bool

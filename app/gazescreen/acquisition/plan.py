@@ -12,11 +12,12 @@ from gazescreen.common.errors import InputError
 from gazescreen.protocol.screen import Screen
 from gazescreen.protocol.slides import ViewingProtocol, load_protocol
 from gazescreen.protocol.stimuli import StimulusSet
+from gazescreen.protocol.words import PatientWords, shipped_words
 from gazescreen.screening.assessment import Assessment, assess
 from gazescreen.screening.gates import tolerance_of
 from gazescreen.session.contents import Header, Session, TrackerInfo, new_session_id
 from gazescreen.session.recording import Recording
-from gazescreen.station.settings import DEFAULT_INSTRUCTIONS, computer_name
+from gazescreen.station.settings import computer_name
 from gazescreen.trackers.clock import Clock
 from gazescreen.trackers.link import TrackerLink
 from gazescreen.trackers.tracker import Tracker
@@ -38,7 +39,7 @@ class Plan:
     patient: Patient | None = None
     """Given only once their consent has been noted."""
     resumed: Session | None = None
-    instructions: str = DEFAULT_INSTRUCTIONS
+    words: PatientWords = field(default_factory=shipped_words)
     policy: Policy = field(default_factory=Policy)
     workspace_folder: Path | None = None
     protocol: ViewingProtocol = field(default_factory=load_protocol)
@@ -81,7 +82,7 @@ def open_rig(plan: Plan, presenter: Presenter, operator: Operator) -> Iterator[R
     with closing(TrackerLink(plan.tracker, plan.clock)) as link:
         session = plan.session(link.connect())
         with closing(Recording(session, plan.path)) as recording:
-            yield Rig(plan.clock, link, presenter, operator, recording)
+            yield Rig(plan.clock, link, presenter, operator, recording, plan.words)
 
 
 def run_visit(rig: Rig, plan: Plan) -> Assessment:
@@ -89,6 +90,5 @@ def run_visit(rig: Rig, plan: Plan) -> Assessment:
     return Visit(
         rig,
         tolerance_of(model.settings),
-        plan.instructions,
         lambda session: assess(session, model, prevalence=plan.policy.prevalence),
     ).run()

@@ -1,12 +1,14 @@
 """Clock, tracker, screen, operator and recorder, kept running together while a step waits."""
 
 import math
+from contextlib import suppress
 
 from gazescreen.acquisition.dialogue import Action, Command, Operator, Presenter, Prompt, Step
 from gazescreen.acquisition.signal_watch import SignalWatch
 from gazescreen.calibration.attempts import Attempt
 from gazescreen.common.log import logger
 from gazescreen.protocol.scenes import Message, Scene
+from gazescreen.protocol.words import PatientWords
 from gazescreen.session.contents import Event
 from gazescreen.session.recording import Recording
 from gazescreen.trackers.clock import Clock
@@ -33,9 +35,10 @@ class Rig:
         presenter: Presenter,
         operator: Operator,
         recording: Recording,
+        words: PatientWords,
     ) -> None:
         self.clock, self.link, self.presenter, self.recording = clock, link, presenter, recording
-        self.session = recording.session
+        self.session, self.words = recording.session, words
         self.attempt: Attempt | None = None
         """The calibration under which gaze is now read."""
         self.scene: Scene = Message()
@@ -54,6 +57,11 @@ class Rig:
         self.scene, self.scene_onset_s = scene, onset_s
         self.link.tracker.scene_changed(scene, onset_s)
         return onset_s
+
+    def tell(self, text: str) -> None:
+        """Words have no onset to lose, so a screen that fails here does not end the visit."""
+        with suppress(Interruption):
+            self.show(Message(text))
 
     def log(self, event_kind: str, detail: str = "") -> None:
         logger.info("Session event: %s", event_kind)

@@ -36,6 +36,9 @@ def station_plan(
             raise InputError("This visit can no longer be resumed. Start a new one.")
         start_s = max(resumed.end_s + 1, (now() - resumed.header.started).total_seconds())
     clock = RealClock(start_s)
+    if patient and not patient.details.language:
+        patient = patient.changed(details=patient.details.changed(language=station.language))
+    details = resumed.header.details if resumed else patient.details if patient else None
     plan = Plan(
         clock,
         make_tracker(address, clock, screen, channel_map=station.channel_map, pointer=pointer),
@@ -44,7 +47,7 @@ def station_plan(
         path=resumed_path,
         patient=patient,
         resumed=resumed,
-        instructions=station.instructions,
+        words=station.words(details.language if details else None),
         policy=workspace.policy,
         workspace_folder=workspace.folder,
     )

@@ -7,11 +7,12 @@ from gazescreen.acquisition.rig import Rig
 from gazescreen.calibration.attempts import Attempt, TargetView
 from gazescreen.calibration.targets import SETTLE_S, TARGET_S, validation_targets
 from gazescreen.calibration.validation import Purpose, Validation, measure_validation
-from gazescreen.protocol.scenes import Message, PointDeg, Target
+from gazescreen.protocol.scenes import PointDeg, Target
 from gazescreen.protocol.slides import load_protocol
 from gazescreen.trackers.tracker import ScreenPoint
 
 LATE_SAMPLES_S = 0.1
+READING_S = 4.0
 
 
 class TargetGuide:
@@ -31,6 +32,14 @@ def _move_target(rig: Rig, xy_deg: PointDeg) -> float:
     return rig.show(Target(xy_deg, from_deg))
 
 
+def introduce_dot(rig: Rig, step: Step) -> None:
+    """Say what to do, unless the patient is following the dot already."""
+    rig.announce(Prompt(step, (Action.CANCEL,)))
+    if not isinstance(rig.scene, Target):
+        rig.tell(rig.words.dot_again if rig.session.presentations else rig.words.dot)
+        rig.wait(READING_S)
+
+
 def view_targets(rig: Rig, targets_deg: Sequence[PointDeg]) -> list[TargetView]:
     views = []
     for xy_deg in targets_deg:
@@ -45,14 +54,13 @@ def view_targets(rig: Rig, targets_deg: Sequence[PointDeg]) -> list[TargetView]:
 
 def validate(rig: Rig, attempt: Attempt, purpose: Purpose, *, short: bool) -> Validation:
     """Raises `Interruption`, and then records nothing."""
-    step = Step.FINAL_TARGETS if purpose == "after" else Step.TARGETS
-    rig.announce(Prompt(step, (Action.CANCEL,)))
     rig.attempt = attempt
     header = rig.session.header
     try:
+        introduce_dot(rig, Step.FINAL_TARGETS if purpose == "after" else Step.TARGETS)
         views = view_targets(rig, validation_targets(load_protocol().layout, short=short))
     finally:
-        rig.show(Message())
+        rig.tell(rig.words.wait)
     validation = measure_validation(rig.session.samples, views, attempt, purpose, header.screen)
     if header.origin == "mouse":
         validation = validation.changed(signal=None)

@@ -11,12 +11,11 @@ from gazescreen.acquisition.slideshow import show_slides
 from gazescreen.acquisition.targets import validate
 from gazescreen.calibration.judgement import Tolerance, summarise
 from gazescreen.common.errors import InputError, explain
-from gazescreen.protocol.scenes import Message
 from gazescreen.screening.assessment import Assessment
 from gazescreen.session.contents import ONE_VISIT, Session
 
 MAX_WAIT_S = 300
-CHECK_REASON = "A ten-second validation now shows whether gaze drifted during these slides."
+CHECK_REASON = "A short validation now shows whether gaze drifted during these slides."
 
 
 class Visit:
@@ -24,11 +23,9 @@ class Visit:
         self,
         rig: Rig,
         tolerance: Tolerance,
-        instructions: str,
         assess: Callable[[Session], Assessment],
     ) -> None:
-        self._rig, self._tolerance = rig, tolerance
-        self._instructions, self._assess = instructions, assess
+        self._rig, self._tolerance, self._assess = rig, tolerance, assess
         self._checked_slides = len(rig.session.presentations)
         rig.watch = SignalWatch(rig.session, tolerance)
 
@@ -40,6 +37,7 @@ class Visit:
                 self._conduct()
             except Ended as ended:
                 rig.log("stop", str(ended))
+            rig.tell(rig.words.finished)
             rig.record_samples()
             rig.announce(Prompt(Step.SAVING))
             assessment = self._assess(rig.session)
@@ -53,7 +51,7 @@ class Visit:
         protocol = rig.session.header.protocol
         assert protocol is not None
         self._calibrate()
-        rig.show(Message(self._instructions))
+        rig.tell(rig.words.instructions)
         answer = rig.ask(Prompt(Step.INSTRUCTIONS, (Action.START, Action.STOP)))
         if answer.action is Action.STOP:
             raise Ended(answer.stop_reason)
@@ -103,6 +101,7 @@ class Visit:
     def _pause(self, reason: str) -> None:
         rig = self._rig
         rig.log("pause", reason)
+        rig.tell(rig.words.pause)
         actions = (Action.RESUME, Action.RECALIBRATE, Action.STOP)
         answer = rig.ask(Prompt(Step.PAUSED, actions, reason))
         action = answer.action

@@ -1,9 +1,10 @@
 """Pass or fail, and the likely cause."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
+from gazescreen.calibration.attempts import EyeChoice
 from gazescreen.calibration.validation import Validation
 from gazescreen.gaze.samples import Eye
 from gazescreen.gaze.signal import ORDINARY_LIMITS, Flaw, SignalLimits, signal_flaw
@@ -51,26 +52,47 @@ def summarise(validation: Validation, *, with_noise: bool = True) -> str:
     return f"mean error {error_deg:.2f}°, at most {bias_deg:.2f}° on a face{noise}"
 
 
-def likely_cause(validation: Validation) -> str:
+Remedy = Literal["accept", "calibrate", "reposition", "validate"]
+
+
+class Advice(NamedTuple):
+    text: str
+    remedy: Remedy
+    """The step that the text recommends."""
+    eyes: EyeChoice | None = None
+    """Set if it recommends one eye."""
+
+
+def likely_cause(validation: Validation, *, is_repeat: bool = False) -> Advice:
     """Why a validation missed the aim, and what to try."""
     errors = [target.error_deg for target in validation.targets]
     known_deg = sorted(error for error in errors if error is not None)
     if not known_deg:
-        return "No gaze was seen. Check the seating, and that nothing covers the tracker."
+        text = "No gaze was seen. Check the seating, and that nothing covers the tracker."
+        return Advice(text, "reposition")
     if len(known_deg) < len(errors):
-        return (
+        return Advice(
             f"Gaze was lost on {len(errors) - len(known_deg)} of {len(errors)} targets. "
-            "Check for eyelids, glasses frames or reflections."
+            "Check for eyelids, glasses frames or reflections, and seat the patient again.",
+            "reposition",
         )
     # Noise scatters the errors, and any pattern below could then be chance.
     if flaw := AIM.flaw_in(validation):
-        return str(flaw)
+        return Advice(f"{flaw} Then calibrate again.", "calibrate")
     left_deg, right_deg = _mean_error_deg(validation, "left"), _mean_error_deg(validation, "right")
     if left_deg and right_deg and abs(left_deg - right_deg) > max(0.7, min(left_deg, right_deg)):
-        better = "left" if left_deg < right_deg else "right"
-        return f"One eye tracks much worse. Calibrate with the {better} eye only."
+        better: EyeChoice = "left" if left_deg < right_deg else "right"
+        text = f"One eye tracks much worse. Calibrate with the {better} eye only."
+        return Advice(text, "calibrate", better)
     if known_deg[-1] > 3 * known_deg[-2]:
-        return "One target is far off; the patient may have looked away. Validate again."
+        if is_repeat:
+            return Advice("One target is still far off. Calibrate again.", "calibrate")
+        text = "One target is far off; the patient may have looked away. Validate again."
+        return Advice(text, "validate")
+    return Advice(_pattern_of_errors(validation), "calibrate")
+
+
+def _pattern_of_errors(validation: Validation) -> str:
     _, biases_deg = validation.biases_deg("combined")
     shift_deg = biases_deg.mean(axis=0)
     if np.hypot(*shift_deg) > 0.75 * np.hypot(*biases_deg.T).mean():

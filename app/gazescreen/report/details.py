@@ -6,6 +6,7 @@ import numpy as np
 
 from gazescreen import __version__
 from gazescreen.gaze.scanpath import Scanpath
+from gazescreen.protocol.words import LANGUAGE_NAMES
 from gazescreen.report.blocks import (
     SCANPATHS_IN_A_ROW,
     Block,
@@ -20,6 +21,7 @@ from gazescreen.report.blocks import (
 from gazescreen.report.wording import basis, in_brief, percent, shortened
 from gazescreen.screening.assessment import Assessment
 from gazescreen.screening.estimate import INTERVAL_LEVEL
+from gazescreen.screening.gates import failed_calibrations, tolerance_of
 from gazescreen.screening.measures import describe
 from gazescreen.session.contents import Session
 from gazescreen.session.slide_gaze import scanpaths_of
@@ -122,6 +124,7 @@ def provenance_blocks(assessment: Assessment, audit_head: str) -> list[Block]:
         ("YMRS", details.ymrs),
         ("Questionnaire", details.questionnaire),
         ("Visit", details.visit_label),
+        ("Language", details.language and LANGUAGE_NAMES[details.language]),
         ("Medication", shortened(details.medication)),
         ("Glasses or eyes", shortened(details.eye_conditions)),
         ("Consent", "noted" if header.consent_noted else None),
@@ -133,6 +136,9 @@ def provenance_blocks(assessment: Assessment, audit_head: str) -> list[Block]:
         for each in session.attempts
         if each.number in used
     ]
+    unused = f"not used; attempts: {len(session.attempts)}" if session.attempts else "none recorded"
+    if failed_calibrations(session, tolerance_of(assessment.model.settings)):
+        calibrations = [f"failed; attempts: {len(session.attempts)}"]
     images = "not known"
     if stimuli:
         images = (
@@ -152,7 +158,7 @@ def provenance_blocks(assessment: Assessment, audit_head: str) -> list[Block]:
             f"{screen.width_mm:.0f} × {screen.height_mm:.0f} mm at "
             f"{screen.distance_mm / 10:.0f} cm",
         ),
-        ("Calibration", "; ".join(calibrations) or "none recorded"),
+        ("Calibration", "; ".join(calibrations) or unused),
         ("Stimuli", images),
         ("Protocol", header.protocol.name if header.protocol else "not the study's"),
         (

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from gazescreen.calibration.judgement import Tolerance, summarise
+from gazescreen.calibration.judgement import Tolerance, likely_cause, summarise
 from gazescreen.gaze.scanpath import Scanpath
 from gazescreen.gaze.signal import Flaw, SignalLimits, signal_flaw
 from gazescreen.protocol.slides import load_protocol
@@ -72,7 +72,9 @@ def apply_gates(session: Session, gaze: SessionGaze, tolerance: Tolerance) -> Ru
     ]
 
     reasons = dict.fromkeys(_wrong_stimuli(session.header), "not the study's slides")
-    if not session.validations:
+    if failures := failed_calibrations(session, tolerance):
+        reasons[failures] = "calibration failed"
+    elif not session.validations:
         reasons["The tracker was not validated. Record again, with a validation."] = "not validated"
     elif len(scored) < MIN_USABLE_SLIDES:
         # Even before any face slide, it helps to know that finishing the visit would not.
@@ -83,7 +85,7 @@ def apply_gates(session: Session, gaze: SessionGaze, tolerance: Tolerance) -> Ru
             reasons[_inaccurate(failed[0], tolerance)] = "validation failed"
     if len(scored) >= MIN_USABLE_SLIDES:
         reasons |= dict.fromkeys(unlike_training(scanpaths), "unusual gaze")
-    elif session.header.protocol and len(usable) < MIN_USABLE_SLIDES:
+    elif session.header.protocol and len(usable) < MIN_USABLE_SLIDES and not failures:
         reasons[_too_few(len(usable), list(flaws.values()))] = "too few usable slides"
     return Ruling(
         flaws,
@@ -95,6 +97,22 @@ def apply_gates(session: Session, gaze: SessionGaze, tolerance: Tolerance) -> Ru
         withheld_because=list(reasons),
         cause=next(iter(reasons.values()), ""),
     )
+
+
+def failed_calibrations(session: Session, tolerance: Tolerance) -> str:
+    """For a visit that never got as far as slides under a validated calibration."""
+    validated = {each.attempt for each in session.validations}
+    failed = [each for each in session.attempts if each.failure or each.number in validated]
+    if (
+        not failed
+        or session.header.origin == "imported"
+        or any(each.attempt in validated for each in session.presentations)
+        or any(map(tolerance.admits, session.validations))
+    ):
+        return ""
+    tries = f"{len(failed)} attempts" if len(failed) > 1 else "the one attempt"
+    last = failed[-1].failure or likely_cause(session.validations[-1], is_repeat=True).text
+    return f"Calibration failed in {tries}. {last}"
 
 
 def _in_one_visit(slides: list[SlideGaze]) -> list[SlideGaze]:

@@ -16,6 +16,7 @@ from gazescreen.gaze.samples import Eye, Samples, blank_samples
 from gazescreen.protocol.screen import Screen
 from gazescreen.protocol.slides import ViewingProtocol
 from gazescreen.protocol.stimuli import StimulusRecord
+from gazescreen.protocol.words import Language
 
 Origin = Literal["person", "simulated", "mouse", "imported"]
 Verdict = Literal["leans_bd", "inconclusive", "leans_mdd"]
@@ -56,6 +57,8 @@ class ClinicalDetails(Record):
     visit_label: VisitLabel | None = None
     ymrs: int | None = Field(default=None, ge=0, le=60)
     questionnaire: QuestionnaireResult | None = None
+    language: Language | None = None
+    """Of the patient's screen; None for the station's usual one."""
 
 
 class TrackerInfo(Record):

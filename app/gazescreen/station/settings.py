@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-from pydantic import AwareDatetime, Field
+from pydantic import AwareDatetime, Field, model_validator
 
 from gazescreen.common.errors import InputError
 from gazescreen.common.records import Record
@@ -20,17 +20,13 @@ from gazescreen.protocol.stimuli import (
     practice_fillers,
     practice_people,
 )
+from gazescreen.protocol.words import Language, PatientWords, shipped_words
 from gazescreen.session.contents import now
 from gazescreen.trackers.lsl_channels import ChannelMap
 from gazescreen.workspace.audit import changes_between
 from gazescreen.workspace.folder import STALE, Workspace
 from gazescreen.workspace.store import STATIONS_FOLDER
 
-DEFAULT_INSTRUCTIONS = (
-    "You will see some pictures, four at a time, for about nine minutes.\n\n"
-    "Look at them in any way you like. There is nothing to remember or to answer.\n\n"
-    "Please keep your head still."
-)
 MAX_ASPECT_MISMATCH = 0.04
 
 
@@ -84,14 +80,32 @@ class Images(Record):
 
 
 class Station(Record):
-    format_version: Literal[1] = 1
+    format_version: Literal[2] = 2
     monitor: Monitor | None = None
     screen: Screen | None = None
     tracker: str = ""
     channel_map: ChannelMap | None = None
     images: Images = Field(default_factory=Images)
-    instructions: str = Field(default=DEFAULT_INSTRUCTIONS, min_length=1, max_length=1000)
+    language: Language = "en"
+    """For a patient whose record names none."""
+    edited_words: dict[Language, PatientWords] = Field(default_factory=dict)
     acceptance: Acceptance | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, stored: object) -> object:
+        """It held one text, the instructions, in no named language."""
+        if not (isinstance(stored, dict) and stored.get("format_version") == 1):
+            return stored
+        fields, english = {**stored, "format_version": 2}, shipped_words("en")
+        instructions = fields.pop("instructions", english.instructions)
+        if instructions != english.instructions:
+            fields["edited_words"] = {"en": {**dict(english), "instructions": instructions}}
+        return fields
+
+    def words(self, language: Language | None) -> PatientWords:
+        language = language or self.language
+        return self.edited_words.get(language) or shipped_words(language)
 
     def ready_screen(self, connected: Sequence[Monitor] | None) -> Screen:
         """The screen, if it is still the one that was measured. None skips that comparison."""

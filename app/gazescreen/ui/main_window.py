@@ -21,13 +21,22 @@ from gazescreen.workspace.folder import Workspace
 
 if TYPE_CHECKING:
     from gazescreen.report.blocks import Report
+    from gazescreen.ui.manual import Manual
     from gazescreen.ui.patients.page import PatientsPage
     from gazescreen.ui.replay.page import ReplayPage
     from gazescreen.ui.report.page import ReportPage
     from gazescreen.ui.session.jobs import Job
     from gazescreen.ui.session.page import SessionPage
+    from gazescreen.ui.session.patient_window import PatientWindow
 
 TABS: tuple[Tab, ...] = get_args(Tab)
+MANUAL_PAGES: dict[Tab, str] = {
+    "Patients": "clinician.md",
+    "Replay": "replay.md",
+    "Set-up": "technician.md",
+    "Workspace": "workspace.md",
+    "Study": "coordinator.md",
+}
 _Page = TypeVar("_Page", bound=QWidget)
 
 
@@ -39,6 +48,8 @@ class MainWindow(QWidget):
         self.background, self.long_jobs = Background(self), Background(self)
         self.session: SessionPage | None = None
         self._workspace: Workspace | None = None
+        self._farewell: PatientWindow | None = None
+        """The patient's last words, which stay up for as long as their report does."""
         self._is_reporting = self._has_asked_operator = False
         self._tab = TABS[0]
         self._close_after_session = False
@@ -61,15 +72,20 @@ class MainWindow(QWidget):
                 *self._tabs.values(),
                 self._place,
                 self._operator,
+                Button("Help (F1)", self.open_manual, "tab"),
+                Button("About", self._show_about, "tab"),
                 grow=self._place,
             ),
             6,
         )
-        self.notice, self.stack = Banner(), QStackedWidget()
-        self.notice.setStyleSheet("background: #d3e7ea; border-radius: 0; padding: 6px 18px")
+        self.notice, self.stack = Banner("status"), QStackedWidget()
         layout = column(self._bar, self.stack, self.notice, grow=self.stack)
         layout.setSpacing(0)
         fill(self, layout, 0)
+        shortcut(self, "F1", self.open_manual)
+        # The system would move that window over the operator's screen.
+        if isinstance(application := QGuiApplication.instance(), QGuiApplication):
+            application.screenRemoved.connect(self._end_farewell)
 
     @property
     def workspace(self) -> Workspace:
@@ -165,7 +181,13 @@ class MainWindow(QWidget):
 
         return self._added(StudyPage(self))
 
+    def _end_farewell(self) -> None:
+        if self._farewell:
+            self._farewell.remove()
+        self._farewell = None
+
     def go_to(self, tab: Tab) -> None:
+        self._end_farewell()
         self._tab = tab
         pages: dict[Tab, Callable[[], TabPage | ReplayPage]] = {
             "Patients": lambda: self.patients_page,
@@ -187,6 +209,27 @@ class MainWindow(QWidget):
             button.setChecked(name == self._tab)
         self.stack.setCurrentWidget(page)
         page.setFocus()
+
+    @cached_property
+    def manual(self) -> "Manual":
+        from gazescreen.ui.manual import Manual
+
+        return Manual(self)
+
+    def open_manual(self) -> None:
+        """At the page that explains what is on screen."""
+        if self.session:
+            if not self.session.is_timed:
+                self.manual.open("clinician.md" if self.session.job.is_visit else "technician.md")
+        elif "report_page" in vars(self) and self.report_page.isVisible():
+            self.manual.open("report.md")
+        else:
+            self.manual.open(MANUAL_PAGES[self._tab])
+
+    def _show_about(self) -> None:
+        from gazescreen.ui.manual import show_about
+
+        show_about(self)
 
     def say(self, notice: str) -> None:
         if not self.session:
@@ -221,6 +264,7 @@ class MainWindow(QWidget):
 
         if self.session:
             return
+        self._end_farewell()
         screens = QGuiApplication.screens()
         others = [each for each in screens if each is not self.screen()]
         monitor = find_screen(job.monitor) if job.monitor else (others or screens)[0]
@@ -248,6 +292,10 @@ class MainWindow(QWidget):
     def _on_session_ended(self, outcome: "Report | Exception | None") -> None:
         assert self.session is not None
         self.stack.removeWidget(self.session)
+        self._farewell = self.session.presenter.release()
+        if self._farewell:
+            self._farewell.clicked.connect(self._end_farewell)
+            self._farewell.escaped.connect(self._end_farewell)
         self.session.deleteLater()
         self.session = None
         self._bar.show()
@@ -268,6 +316,7 @@ class MainWindow(QWidget):
             text = "The session will stop. What has been recorded is kept."
             confirm(self, "Close gazescreen?", text, "Stop and close", partial(self._quit, session))
             return
+        self._end_farewell()
         self.long_jobs.close()
         self.background.close()
         for page in self.stack.children():

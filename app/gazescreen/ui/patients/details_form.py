@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QFormLayout, QLineEdit, QPlainTextEdit
 
 from gazescreen.common.errors import InputError
 from gazescreen.session.contents import ClinicalDetails, QuestionnaireResult, VisitLabel
+from gazescreen.ui.languages import language_choice
 from gazescreen.ui.widgets import Label, optional_choice, row
 
 
@@ -17,6 +18,8 @@ class DetailsForm:
         self.ymrs.setAccessibleName("YMRS")
         self.questionnaire = optional_choice(QuestionnaireResult, details.questionnaire)
         self.visit_label = optional_choice(VisitLabel, details.visit_label)
+        self.language = language_choice(details.language, "The station's usual")
+        self.language.setAccessibleName("Language")
         self.medication = QLineEdit(
             details.medication, placeholderText="write none if there is none"
         )
@@ -27,7 +30,7 @@ class DetailsForm:
     def add_to(self, fields: QFormLayout, *, of_a_visit: bool = False) -> QFormLayout:
         if of_a_visit:
             fields.addRow("This visit is", self.visit_label)
-        fields.addRow("Age in years", self.age)
+        fields.addRow("Age in years", row(self.age, Label("Language", wrap=False), self.language))
         fields.addRow("HAMD-17", row(self.hamd17, Label("YMRS", wrap=False), self.ymrs))
         fields.addRow("Questionnaire", self.questionnaire)
         fields.addRow("Medication", self.medication)
@@ -43,6 +46,7 @@ class DetailsForm:
             ymrs=_whole_number(self.ymrs, "YMRS", 0, 60),
             questionnaire=self.questionnaire.value,
             visit_label=self.visit_label.value,
+            language=self.language.value,
             medication=self.medication.text(),
             eye_conditions=self.eyes.text(),
             notes=self.notes.toPlainText(),

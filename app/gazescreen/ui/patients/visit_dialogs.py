@@ -12,6 +12,7 @@ from gazescreen.session.contents import ClinicalDetails
 from gazescreen.station.readiness import ScreeningStart
 from gazescreen.ui.dialogs import Dialog
 from gazescreen.ui.job_dialog import JobDialog
+from gazescreen.ui.languages import missing_font
 from gazescreen.ui.patients.details_form import DetailsForm
 from gazescreen.ui.shell import Shell
 from gazescreen.ui.widgets import Banner, Label, form
@@ -41,12 +42,15 @@ class StartDialog(Dialog):
         )
         for field in (self.details.age, self.details.hamd17, self.details.ymrs):
             field.textChanged.connect(self._warn)
+        self.details.language.currentIndexChanged.connect(self._warn)
         self._warn()
         self.details.hamd17.setFocus()
 
     def _warn(self) -> None:
         with suppress(InputError):  # a half-typed number is named when Begin is pressed
-            self.warning.say(self._start.warning(self.details.entered))
+            today = self.details.entered
+            no_font = missing_font(today.language or self._start.station.language)
+            self.warning.say(f"{self._start.warning(today)} {no_font}".strip())
 
     def _go(self) -> None:
         details = self.details.entered

@@ -33,7 +33,7 @@ class Controls(QWidget):
         self._fields.changed.connect(self.analysis_changed)
         fields = form(("Model", self.model), *self._fields.rows)
         note = Label("Changes here leave the saved result as it is.", "muted")
-        eyes = [_key(f"{eye} eye", f"color: {theme.EYE_COLOURS[eye]}") for eye in ("left", "right")]
+        eyes = [_key(f"{eye} eye", f"color: {theme.look.of_eye(eye)}") for eye in ("left", "right")]
         marks = [_key(name, f"background: {colour}") for name, colour in MARK_COLOURS.items()]
         panel = card(
             Label("Show", "heading"),

@@ -196,9 +196,9 @@ class MapDialog(Dialog):
         self._picture.update()
 
     def _draw(self, painter: QPainter, area: QRectF) -> None:
-        painter.fillRect(area, theme.LINE)
+        painter.fillRect(area, theme.look.line)
         box = fitted(area.adjusted(28, 18, -28, -18), self._screen.width_px, self._screen.height_px)
-        use(painter, theme.GREY, 1, theme.PAPER)
+        use(painter, theme.GREY, 1, theme.look.paper)
         painter.drawRect(box)
         write(
             painter,
@@ -207,9 +207,9 @@ class MapDialog(Dialog):
             box.top() + 2,
             100,
             size_px=11,
-            colour=theme.MUTED,
+            colour=theme.look.muted,
         )
-        use(painter, None, fill=theme.tint(theme.BLUE, 0.4))
+        use(painter, None, fill=theme.tint(theme.look.blue, 0.4))
         for x, y in self.preview.fractions.clip(-0.08, 1.08).tolist() if self.preview else []:
             painter.drawEllipse(box.topLeft() + QPointF(x * box.width(), y * box.height()), 2, 2)
 

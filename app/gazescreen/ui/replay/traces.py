@@ -14,7 +14,8 @@ from gazescreen.ui.replay.timeline import WINDOW_S, Timeline, Window
 from gazescreen.ui.widgets import column, fill
 
 MAX_POINTS = 700
-MARK_COLOURS = {"blink": "#f3dc8c", "loss": "#c3cad1", "pause": "#d9c8ec"}
+MARK_COLOURS = {"blink": "#73e5b300", "loss": "#737c8894", "pause": "#73aa85d5"}
+"""See-through, to suit a light window and a dark one."""
 
 
 class _Marks(pg.GraphicsObject):  # type: ignore[misc]
@@ -45,7 +46,7 @@ class Traces(QWidget):
         super().__init__(parent)
         self.hide()
         self._view = pg.GraphicsLayoutWidget()
-        self._view.setBackground(theme.PAPER)
+        self._view.setBackground(theme.look.paper)
         self._view.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._view.ci.setSpacing(2)
         self._view.ci.setContentsMargins(0, 4, 6, 0)
@@ -53,7 +54,7 @@ class Traces(QWidget):
         self._curves = [
             [
                 self._add(
-                    plot, pg.PlotCurveItem(pen=pg.mkPen(theme.EYE_COLOURS[eye]), connect="finite")
+                    plot, pg.PlotCurveItem(pen=pg.mkPen(theme.look.of_eye(eye)), connect="finite")
                 )
                 for eye in ("left", "right")
             ]
@@ -61,7 +62,7 @@ class Traces(QWidget):
         ]
         self._marks = [self._add(plot, _Marks()) for plot in self._plots]
         self._cursors = [
-            self._add(plot, pg.InfiniteLine(pen=pg.mkPen(theme.INK))) for plot in self._plots
+            self._add(plot, pg.InfiniteLine(pen=pg.mkPen(theme.look.ink))) for plot in self._plots
         ]
         self._timeline: Timeline | None = None
         self._window: Window | None = None
@@ -78,7 +79,7 @@ class Traces(QWidget):
         plot.showAxis("bottom", place == 2)
         for side in ("left", "bottom"):
             axis = plot.getAxis(side)
-            axis.setTextPen(theme.MUTED)
+            axis.setTextPen(theme.look.muted)
             axis.setStyle(tickFont=theme.font(11), maxTickLevel=0)
             axis.enableAutoSIPrefix(False)
             # The axes seldom change, and their text is most of the cost of a frame.
@@ -111,7 +112,7 @@ class Traces(QWidget):
             *(each.end_s - each.start_s for each in windows if each.slide),
         )
         for plot, title, span in zip(self._plots, ("x °", "y °", "pupil"), ranges, strict=True):
-            plot.setLabel("left", title, color=theme.MUTED)
+            plot.setLabel("left", title, color=theme.look.muted)
             ticks = np.interp([0.2, 0.5, 0.8], [0, 1], span).round(int(np.ptp(span) < 10)) + 0.0
             plot.getAxis("left").setTicks([[(tick, f"{tick:g}") for tick in ticks.tolist()]])
             plot.setLimits(xMin=0, xMax=longest_s, minXRange=0.05)

@@ -131,7 +131,7 @@ class Transport(QWidget):
                 (
                     each.presentation.onset_s,
                     each.presentation.offset_s,
-                    theme.ACCENT if each.scanpath is not None else theme.LINE,
+                    theme.look.accent if each.scanpath is not None else theme.look.line,
                 )
                 for each in timeline.gaze.slides
             ]

@@ -41,12 +41,13 @@ def draw_head_guide(painter: QPainter, area: QRectF, live: Live, distance_mm: fl
         area.width(),
         size_px=18,
         bold=True,
+        colour=theme.look.ink,
         align=CENTRE,
     )
-    use(painter, None, fill=theme.WASH)
+    use(painter, None, fill=theme.look.wash)
     painter.drawRoundedRect(box, 8, 8)
     painter.setClipRect(box)
-    use(painter, theme.LINE, 10)
+    use(painter, theme.look.line, 10)
     painter.drawEllipse(box.center(), HEAD_MM[0] * mm, HEAD_MM[1] * mm)
 
     centre, scale = box.center(), 1.0
@@ -56,13 +57,13 @@ def draw_head_guide(painter: QPainter, area: QRectF, live: Live, distance_mm: fl
         across_mm, up_mm, away_mm = heads_mm[known].mean(axis=0).tolist()
         centre += QPointF(across_mm, -up_mm) * mm
         scale = min(2.0, distance_mm / max(away_mm, 1))
-        use(painter, theme.ACCENT, 3, theme.tint(theme.ACCENT, 0.08))
+        use(painter, theme.look.accent, 3, theme.tint(theme.look.accent, 0.08))
         painter.drawEllipse(centre, HEAD_MM[0] * mm * scale, HEAD_MM[1] * mm * scale)
     for side, seen, offset_mm in zip(
         ("left", "right"), live.eyes_seen, sides_mm[:, 0], strict=True
     ):
         eye = centre + QPointF(offset_mm * mm * scale, -10 * mm)
-        colour = theme.EYE_COLOURS[side] if seen else theme.GREY
+        colour = theme.look.of_eye(side) if seen else theme.GREY
         use(painter, colour, 3, colour if seen else None)
         painter.drawEllipse(eye, 12 * mm, 12 * mm)
         write(

@@ -111,6 +111,11 @@ class SessionPage(QWidget):
         )
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
 
+    @property
+    def is_timed(self) -> bool:
+        """Whether the patient is watching targets or slides, which nothing may delay."""
+        return not _RUNNING.isdisjoint(self.prompt.actions)
+
     def quit(self) -> None:
         """Save what there is, and end."""
         self._quitting = True
@@ -123,7 +128,7 @@ class SessionPage(QWidget):
         self.prompt = prompt
         for name, label in self._stages.items():
             set_role(label, "current" if name == wording.STAGE_OF_STEP[prompt.step] else "step")
-        views = {Step.POSITION: self._head, Step.REVIEW: self.review}
+        views = {Step.POSITION: self._head, Step.PAUSED: self._head, Step.REVIEW: self.review}
         self._views.setCurrentWidget(views.get(prompt.step, self._mirror))
         self.message.setText(wording.guidance(prompt, self.job.plan.tracker.origin))
         self._replace_buttons(
@@ -140,8 +145,9 @@ class SessionPage(QWidget):
             self.review.show_outcomes(prompt.outcomes)
         self._on_attempt_chosen()
         was_shown = self.presenter.window.isVisible()
+        is_ending = was_shown and prompt.step is Step.SAVING and not prompt.actions
         self.presenter.set_wanted(
-            not self.presenter.shares_screen or prompt.step in wording.PATIENT_STEPS
+            not self.presenter.shares_screen or prompt.step in wording.PATIENT_STEPS or is_ending
         )
         if was_shown and not self.presenter.window.isVisible():
             self.activateWindow()
@@ -209,13 +215,15 @@ class SessionPage(QWidget):
     def _on_escape(self) -> None:
         if running := _RUNNING.intersection(self.prompt.actions):
             self._answer(running.pop())
-        elif self.presenter.shares_screen and self.runner:
+        elif self.presenter.shares_screen:
             self.presenter.set_wanted(False)
             self.activateWindow()
 
     def _on_enter(self) -> None:
         if self.prompt.step in wording.SHARED_SCREEN_HINTS:
             self.buttons[self.prompt.actions[0]].click()
+        elif self.runner is None and Action.ACCEPT in self.buttons:
+            self.buttons[Action.ACCEPT].click()
 
     def _refresh(self) -> None:
         self.presenter.watch()
@@ -276,7 +284,7 @@ class SessionPage(QWidget):
         self.runner = None
         for timer in (self._refreshing, self._demo_pause):
             timer.stop()
-        self.presenter.close()
+        self.presenter.images.close()
         for banner in (self.alarm, self.notice):
             banner.say("")
         faces_the_patient = self.presenter.shares_screen and not self.job.runs_itself
@@ -285,6 +293,8 @@ class SessionPage(QWidget):
             self.message.setText("The session is saved. Turn the screen away from the patient.")
             show = Button("Show the report", lambda: self.ended.emit(outcome), "primary")
             self._replace_buttons({Action.ACCEPT: show})
-            self.activateWindow()
+            self.presenter.window.set_caption(wording.REPORT_HINT)
+            if not self.presenter.window.isVisible():
+                self.activateWindow()
         else:
             self.ended.emit(outcome)

@@ -67,6 +67,10 @@ class PatientWindow(QWidget):
         if self._takes_keys:
             self.activateWindow()
 
+    def remove(self) -> None:
+        self.hide()
+        self.deleteLater()
+
     def paint_scene(self, scene: Scene, images: list[QImage]) -> None:
         """Returns when the painting is done, or raises. Only what changes is painted."""
         changed = self._region()

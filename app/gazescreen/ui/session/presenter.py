@@ -103,7 +103,14 @@ class WindowPresenter:
             for each in QApplication.topLevelWidgets()
         )
 
-    def close(self) -> None:
-        self.window.hide()
-        self.window.deleteLater()
-        self.images.close()
+    def release(self) -> PatientWindow | None:
+        """The window, if it is to go on showing the last words on a monitor of its own."""
+        window = self.window
+        window.escaped.disconnect()
+        window.entered.disconnect()
+        if self.shares_screen or not window.isVisible():
+            window.remove()
+            return None
+        window.set_caption("")
+        window.unsetCursor()
+        return window

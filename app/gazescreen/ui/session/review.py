@@ -83,8 +83,10 @@ class Review(QWidget):
         self.verdict.setText(
             _verdict(outcome) + (f": {summarise(validation)}" if validation else "")
         )
-        self.verdict.setStyleSheet(f"color: {theme.BLUE if outcome.passed else theme.ALARM}")
-        self.advice.setText(f"{outcome.advice} The aim is: {AIM}.".strip())
+        self.verdict.setStyleSheet(
+            f"color: {theme.look.blue if outcome.passed else theme.look.alarm}"
+        )
+        self.advice.setText(f"{outcome.advice.text} The aim is: {AIM}.".strip())
         self._targets.set_rows(
             [(cells, None) for cells in _figures(validation)] if validation else []
         )
@@ -102,11 +104,11 @@ class Review(QWidget):
         box = fitted(area.adjusted(0, 6, 0, 0), *VIEW_DEG)
         unit = box.width() / VIEW_DEG[0]
         legend = [
-            ("● left eye", theme.BLUE),
-            ("■ right eye", theme.ORANGE),
-            ("— both, combined", theme.INK),
-            (f"○ {AIM.mean_error_deg:.0f}° around a target", theme.MUTED),
-            ("□ a face's place", theme.MUTED),
+            ("● left eye", theme.look.blue),
+            ("■ right eye", theme.look.orange),
+            ("— both, combined", theme.look.ink),
+            (f"○ {AIM.mean_error_deg:.0f}° around a target", theme.look.muted),
+            ("□ a face's place", theme.look.muted),
         ]
         for place, (text, colour) in enumerate(legend):
             write(
@@ -124,7 +126,7 @@ class Review(QWidget):
             at = QPointF(*target.xy_deg) * unit
             if place < len(POSITION_NAMES):
                 painter.fillRect(
-                    QRectF(at.x() - width / 2, at.y() - height / 2, width, height), theme.WASH
+                    QRectF(at.x() - width / 2, at.y() - height / 2, width, height), theme.look.wash
                 )
             use(painter, theme.GREY)
             painter.drawEllipse(at, AIM.mean_error_deg * unit, AIM.mean_error_deg * unit)
@@ -133,9 +135,9 @@ class Review(QWidget):
                     end = at + QPointF(quality.bias_x_deg, quality.bias_y_deg) * unit
                     use(
                         painter,
-                        theme.EYE_COLOURS[source],
+                        theme.look.of_eye(source),
                         3 if source == "combined" else 1,
-                        theme.EYE_COLOURS[source],
+                        theme.look.of_eye(source),
                     )
                     painter.drawLine(at, end)
                     if source == "left":
@@ -144,7 +146,14 @@ class Review(QWidget):
                         painter.drawRect(QRectF(end.x() - 2.5, end.y() - 2.5, 5, 5))
             label = "lost" if target.error_deg is None else _degrees(target.error_deg)
             write(
-                painter, label, at.x() - 40, at.y() - 1.1 * unit - 16, 80, size_px=12, align=CENTRE
+                painter,
+                label,
+                at.x() - 40,
+                at.y() - 1.1 * unit - 16,
+                80,
+                size_px=12,
+                colour=theme.look.ink,
+                align=CENTRE,
             )
 
 

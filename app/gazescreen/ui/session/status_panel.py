@@ -46,6 +46,8 @@ class StatusPanel(QWidget):
 
     def show_prompt(self, prompt: Prompt, chosen: Outcome | None) -> None:
         self._calibration.setVisible(Action.CALIBRATE in prompt.actions)
+        if chosen and prompt.outcomes and chosen.advice.eyes:
+            self.eyes.choose(chosen.advice.eyes)
         targets = chosen.attempt.targets if chosen and chosen.redoable and prompt.outcomes else ()
         self.point.offer((point_name(*view.xy_deg), place) for place, view in enumerate(targets))
         self._choices.setRowVisible(self.point, bool(targets))

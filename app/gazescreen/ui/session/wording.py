@@ -19,13 +19,13 @@ STAGE_OF_STEP = {
     Step.SAVING: "Report",
 }
 GUIDANCE = {
-    Step.POSITION: "Seat the patient to fill the grey ring, and ask them to follow the dot.",
+    Step.POSITION: "Seat the patient so that their head fills the grey ring, then calibrate.",
     Step.TARGETS: "The patient follows the dot.",
     Step.FINAL_TARGETS: "Checking for drift. The patient follows the dot.",
     Step.INSTRUCTIONS: "Start when the patient has read the instructions. Add nothing to them.",
     Step.SLIDES: "The slides are running. Stay quiet, and out of the patient's sight.",
     Step.SAVING: "Saving the session.",
-    Step.PAUSED: "Paused. The next slide follows; an interrupted one is not shown again.",
+    Step.PAUSED: "Paused. Check the seating. An interrupted slide is not shown again.",
 }
 BUTTONS = {
     Action.CALIBRATE: "Calibrate",
@@ -38,7 +38,7 @@ BUTTONS = {
     Action.PAUSE: "Pause (Esc)",
     Action.RESUME: "Resume",
     Action.RECALIBRATE: "Recalibrate",
-    Action.CHECK: "Validate (10 s)",
+    Action.CHECK: "Validate (15 s)",
     Action.SKIP: "Skip it",
     Action.CANCEL: "Cancel (Esc)",
     Action.STOP: "Stop",
@@ -50,6 +50,7 @@ SHARED_SCREEN_HINTS = {
     Step.INSTRUCTIONS: "Operator: Enter starts. Esc pauses at any time.",
     Step.RULER: "Enter: the sizes match.    Esc: they may not.",
 }
+REPORT_HINT = "Operator: turn the screen away from the patient, then press Enter."
 MAY_SLEEP = "This desktop would not keep the screen awake. Turn its screen saver off first."
 PATIENT_STEPS = {Step.TARGETS, Step.SLIDES, Step.FINAL_TARGETS, *SHARED_SCREEN_HINTS}
 """With only one screen, these are the steps in which the patient's window has it."""

@@ -86,7 +86,7 @@ class CheckStep(SetupStep):
                 0,
                 0,
                 area.width(),
-                colour=theme.MUTED,
+                colour=theme.look.muted,
             )
             return
         plot = QRectF(42, 10, area.width() - 50, min(area.height() - 70, 260))
@@ -95,12 +95,21 @@ class CheckStep(SetupStep):
             return plot.bottom() - plot.height() * min(error_deg / TREND_TOP_DEG, 1)
 
         for level_deg in (0, 0.5, AIM.mean_error_deg, 1.5, TREND_TOP_DEG):
-            use(painter, theme.INK if level_deg == AIM.mean_error_deg else theme.LINE)
+            use(painter, theme.look.ink if level_deg == AIM.mean_error_deg else theme.look.line)
             painter.drawLine(QLineF(plot.left(), to_y(level_deg), plot.right(), to_y(level_deg)))
-            write(painter, f"{level_deg:.1f}°", 0, to_y(level_deg) - 8, 36, size_px=12, align=RIGHT)
+            write(
+                painter,
+                f"{level_deg:.1f}°",
+                0,
+                to_y(level_deg) - 8,
+                36,
+                size_px=12,
+                colour=theme.look.ink,
+                align=RIGHT,
+            )
         for place, point in enumerate(points):
             error_deg = TREND_TOP_DEG if point.mean_error_deg is None else point.mean_error_deg
-            colour = theme.BLUE if error_deg <= AIM.mean_error_deg else theme.ORANGE
+            colour = theme.look.blue if error_deg <= AIM.mean_error_deg else theme.look.orange
             use(painter, colour, 1.5, None if point.mean_error_deg is None else colour)
             x = plot.left() + plot.width() * (place + 0.5) / len(points)
             painter.drawEllipse(QPointF(x, to_y(error_deg)), 3.5, 3.5)
@@ -115,6 +124,6 @@ class CheckStep(SetupStep):
             plot.bottom() + 10,
             area.width(),
             size_px=12,
-            colour=theme.MUTED,
+            colour=theme.look.muted,
             align=CENTRE,
         )

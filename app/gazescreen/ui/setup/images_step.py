@@ -158,7 +158,7 @@ class ImagesStep(SetupStep):
                 cell.left(),
                 box.bottom() + 6,
                 cell.width(),
-                colour=theme.MUTED,
+                colour=theme.look.muted,
                 align=CENTRE,
             )
 

@@ -1,35 +1,16 @@
 """Setting a station up, step by step."""
 
-from PySide6.QtWidgets import QPlainTextEdit, QTabWidget
+from PySide6.QtWidgets import QTabWidget
 
-from gazescreen.station.settings import DEFAULT_INSTRUCTIONS, Station, load_station
+from gazescreen.station.settings import Station, load_station
 from gazescreen.ui.setup.check_step import CheckStep
 from gazescreen.ui.setup.images_step import ImagesStep
 from gazescreen.ui.setup.screen_step import ScreenStep
 from gazescreen.ui.setup.step import SetupStep
 from gazescreen.ui.setup.tracker_step import TrackerStep
+from gazescreen.ui.setup.words_step import WordsStep
 from gazescreen.ui.shell import Shell, TabPage
-from gazescreen.ui.widgets import STRETCH, Button, Label, column, fill, row
-
-
-class InstructionsStep(SetupStep):
-    def __init__(self, shell: Shell) -> None:
-        super().__init__(shell)
-        self.text = QPlainTextEdit(tabChangesFocus=True)
-        note = Label(
-            "Every patient at this station reads these words. Translate them if need be, but do "
-            "not mention faces or feelings: that would change where people look.",
-            "muted",
-        )
-        reset = Button("Restore the original", lambda: self.text.setPlainText(DEFAULT_INSTRUCTIONS))
-        self.lay_out_form(note, self.text, row(reset, STRETCH), action=self._save)
-
-    def show_station(self, station: Station) -> None:
-        self.text.setPlainText(station.instructions)
-
-    def _save(self) -> None:
-        text = self.text.toPlainText().strip()
-        self.save(lambda: {"instructions": text})
+from gazescreen.ui.widgets import column, fill
 
 
 class SetupPage(TabPage):
@@ -40,7 +21,7 @@ class SetupPage(TabPage):
             "Screen": ScreenStep(shell),
             "Tracker": TrackerStep(shell),
             "Images": ImagesStep(shell),
-            "Instructions": InstructionsStep(shell),
+            "Patient's words": WordsStep(shell),
             "Check": CheckStep(shell),
         }
         for number, (name, step) in enumerate(self.steps.items(), 1):

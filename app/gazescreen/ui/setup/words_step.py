@@ -1,0 +1,105 @@
+"""Choosing the station's usual language, and editing what the patient reads."""
+
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QPlainTextEdit
+
+from gazescreen.common.errors import InputError
+from gazescreen.protocol.scenes import Message
+from gazescreen.protocol.screen import STUDY_SCREEN
+from gazescreen.protocol.words import (
+    LANGUAGE_NAMES,
+    MAX_CHARACTERS,
+    Language,
+    PatientWords,
+    shipped_words,
+)
+from gazescreen.station.settings import Station
+from gazescreen.ui.drawing.canvas import Picture
+from gazescreen.ui.drawing.stage import Stage
+from gazescreen.ui.languages import language_choice, missing_font
+from gazescreen.ui.setup.step import SAVE, SetupStep
+from gazescreen.ui.shell import Shell
+from gazescreen.ui.widgets import Banner, Button, Choice, Label, card, form, row
+
+MOMENTS = {
+    "seating": "While being seated",
+    "dot": "Before the dot",
+    "wait": "While you check the calibration",
+    "instructions": "Before the slides",
+    "pause": "In a pause",
+    "dot_again": "Before the dot returns",
+    "finished": "At the end",
+}
+
+
+class WordsStep(SetupStep):
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(shell)
+        self._drafts: dict[Language, dict[str, str]] = {}
+        self.usual, self.language = language_choice(), language_choice()
+        self.moment = Choice((name, field) for field, name in MOMENTS.items())
+        self.text, self.origin = QPlainTextEdit(tabChangesFocus=True), Banner()
+        self.text.setAccessibleName("The words")
+        self._preview = Picture("The patient's screen", self._draw_preview)
+        fields = card(
+            form(("&Usual language", self.usual)),
+            Label("Another can be chosen for each patient when a screening starts.", "muted"),
+            Label("Edit the words", "heading"),
+            form(("&Language", self.language), ("&When", self.moment)),
+            self.text,
+            Label(
+                "Do not mention faces or feelings: that would change where people look.", "muted"
+            ),
+            self.origin,
+            grow=self.text,
+            width_px=520,
+        )
+        restore = Button("Restore this language", self._restore)
+        self.lay_out(row(fields, self._preview, grow=self._preview), self._save, SAVE, restore)
+        self.usual.activated.connect(lambda: self.language.choose(self.usual.value))
+        for choice in (self.language, self.moment):
+            choice.currentIndexChanged.connect(self._show_draft)
+        self.text.textChanged.connect(self._keep_draft)
+        self.show_station(self.seen)
+
+    def show_station(self, station: Station) -> None:
+        self._drafts = {each: dict(station.words(each)) for each in LANGUAGE_NAMES}
+        for choice in (self.usual, self.language):
+            choice.choose(station.language)
+        self._show_draft()
+
+    def _show_draft(self) -> None:
+        self.text.setPlainText(self._drafts[self.language.value][self.moment.value])
+
+    def _keep_draft(self) -> None:
+        language, text = self.language.value, self.text.toPlainText().strip()
+        self._drafts[language][self.moment.value] = text
+        is_ours = language != "en" and text == dict(shipped_words(language))[self.moment.value]
+        note = "These words are model-translated. Have a native speaker check them."
+        self.origin.say(missing_font(language) or (note if is_ours else ""))
+        self._preview.update()
+
+    def _restore(self) -> None:
+        self._drafts[self.language.value] = dict(shipped_words(self.language.value))
+        self._show_draft()
+
+    def _draw_preview(self, painter: QPainter, area: QRectF) -> None:
+        stage = Stage(area, self.seen.screen or STUDY_SCREEN, None)
+        stage.draw(painter, Message(self.text.toPlainText()[:MAX_CHARACTERS]))
+
+    def _save(self) -> None:
+        usual, drafts = self.usual.value, {key: dict(each) for key, each in self._drafts.items()}
+        self.save(lambda: {"language": usual, "edited_words": _edited(drafts)})
+
+
+def _edited(drafts: dict[Language, dict[str, str]]) -> dict[Language, PatientWords]:
+    for language, draft in drafts.items():
+        for field, text in draft.items():
+            if not 0 < len(text) <= MAX_CHARACTERS:
+                raise InputError(
+                    f"{LANGUAGE_NAMES[language]}, “{MOMENTS[field]}”, needs 1 to "
+                    f"{MAX_CHARACTERS:,} characters."
+                )
+    words = {language: PatientWords.checked(**draft) for language, draft in drafts.items()}
+    return {key: each for key, each in words.items() if each != shipped_words(key)}

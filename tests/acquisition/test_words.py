@@ -1,0 +1,64 @@
+import json
+from itertools import pairwise
+
+import pytest
+
+from gazescreen.acquisition.dialogue import Action, NoScreen, Step
+from gazescreen.protocol.scenes import Message, Target
+from gazescreen.protocol.slides import Slide
+from gazescreen.protocol.words import LANGUAGE_NAMES, shipped_words
+from gazescreen.station.settings import Station
+from gazescreen.trackers.clock import VirtualClock
+from support.visits import ScriptedOperator, TroubledTracker, conduct
+
+
+class WatchedScreen(NoScreen):
+    def __init__(self, clock):
+        super().__init__(clock)
+        self.shown = []
+
+    def show(self, scene):
+        self.shown.append((scene, onset_s := super().show(scene)))
+        return onset_s
+
+
+def test_the_patient_is_told_each_step_and_nothing_during_the_slides():
+    clock, operator, words = VirtualClock(), ScriptedOperator(), shipped_words("fr")
+    tracker, screen = TroubledTracker(clock), WatchedScreen(clock)
+    tracker.on_slide[20] = lambda: operator.interject(Action.PAUSE)
+    conduct(tracker, clock, operator, presenter=screen, words=words)
+
+    scenes = [scene for scene, _ in screen.shown]
+    moments = {text: name for name, text in words}
+    told = [moments[each.text] for each in scenes if isinstance(each, Message) and each.text]
+    assert told == [
+        *("seating", "dot", "wait", "wait", "instructions"),
+        *("pause", "dot_again", "wait", "finished"),
+    ]
+    for (before, before_s), (after, after_s) in pairwise(screen.shown):
+        if isinstance(after, Target) and not isinstance(before, Target):
+            assert moments[before.text].startswith("dot")
+            assert after_s - before_s >= 4
+        if isinstance(after, Slide):
+            assert isinstance(before, Slide) or before == Message()
+
+
+def test_a_stopped_visit_ends_with_words_too():
+    clock = VirtualClock()
+    screen, operator = WatchedScreen(clock), ScriptedOperator({Step.POSITION: [Action.STOP]})
+    conduct(TroubledTracker(clock), clock, operator, presenter=screen)
+    assert screen.shown[-1][0] == Message(shipped_words().finished)
+
+
+def test_no_language_borrows_anothers_words():
+    texts = [text for language in LANGUAGE_NAMES for _, text in shipped_words(language)]
+    assert len(set(texts)) == len(texts) == 42
+
+
+@pytest.mark.parametrize("instructions", [shipped_words().instructions, "Schauen Sie frei."])
+def test_a_format_1_station_keeps_its_instructions(instructions):
+    stored = {"format_version": 1, "tracker": "mouse", "instructions": instructions}
+    station = Station.parse(json.dumps(stored), "station")
+    assert (station.tracker, station.words(None).instructions) == ("mouse", instructions)
+    assert station.words("fr") == shipped_words("fr")
+    assert Station.parse(station.model_dump_json(), "station") == station
