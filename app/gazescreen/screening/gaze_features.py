@@ -1,10 +1,11 @@
 """How the default model sees a fixation."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from gazescreen.common.arrays import Floats
+from gazescreen.common.arrays import Floats, Ints
 from gazescreen.gaze.scanpath import Scanpath
 from gazescreen.protocol.slides import load_protocol
 from gazescreen.screening.encoders import MAX_FIXATIONS, Sequences, pad, slide_indices
@@ -48,29 +49,49 @@ def dither_ms(first: Floats, second: Floats) -> Floats:
 _FIXED_DITHER_MS = dither_ms(*(np.sqrt([[2], [3]]) * np.arange(MAX_FIXATIONS) % 1))
 
 
-def _dwells(path: Scanpath) -> Scanpath:
+class _Looks(NamedTuple):
+    """One person's fixations or dwells, slide after slide."""
+
+    slide: Ints
+    duration_ms: Floats
+    xy: Floats
+    face: Ints
+
+    @classmethod
+    def of(cls, scanpaths: Sequence[Scanpath]) -> "_Looks":
+        columns = zip(*((each.duration_ms, each.xy, each.face) for each in scanpaths), strict=True)
+        return cls(slide_indices(scanpaths), *map(np.concatenate, columns))
+
+
+def _dwells(scanpaths: Sequence[Scanpath]) -> _Looks:
     """Another task's images have no known size, so its fixations stay as they are."""
-    if not path.expressions or len(path) < 2:
-        return path
+    slide, duration_ms, xy, face = _Looks.of(scanpaths)
+    stays = np.array([not each.expressions or len(each) < 2 for each in scanpaths])[slide]
+    if stays.all():
+        return _Looks(slide, duration_ms, xy, face)
     layout = load_protocol().layout
-    xy_deg = layout.from_face_frame(path.face, path.xy)
-    starts = np.flatnonzero(np.r_[True, np.hypot(*np.diff(xy_deg, axis=0).T) >= DWELL_RADIUS_DEG])
+    xy_deg = layout.from_face_frame(np.where(stays, 0, face), xy)
+    is_far = np.hypot(*np.diff(xy_deg, axis=0).T) >= DWELL_RADIUS_DEG
+    starts = np.flatnonzero(np.r_[True, is_far | (np.diff(slide) != 0)] | stays)
     # Durations are summed, since the study's gaps between fixations cannot be trusted.
-    duration_ms = np.add.reduceat(path.duration_ms, starts)
-    weighted_deg = np.add.reduceat(xy_deg * path.duration_ms[:, None], starts)
-    face, xy = layout.to_face_frame(weighted_deg / duration_ms[:, None])
-    return Scanpath(path.trial, path.onset_ms[starts], duration_ms, xy, face, path.expressions)
+    summed_ms = np.add.reduceat(duration_ms, starts)
+    weighted_deg = np.add.reduceat(xy_deg * duration_ms[:, None], starts)
+    mean_face, mean_xy = layout.to_face_frame(weighted_deg / summed_ms[:, None])
+    return _Looks(
+        slide[starts],
+        summed_ms,
+        np.where(stays[starts, None], xy[starts], mean_xy),
+        np.where(stays[starts], face[starts], mean_face),
+    )
 
 
 def measure_dwells(scanpaths: Sequence[Scanpath]) -> Sequences:
     """One person's `FEATURES`, as (slides, dwells, features); durations are in milliseconds."""
-    return _measure([_dwells(each) for each in scanpaths])
+    return _measure(_dwells(scanpaths), scanpaths)
 
 
-def _measure(scanpaths: Sequence[Scanpath]) -> Sequences:
-    slide = slide_indices(scanpaths)
-    xy = np.concatenate([each.xy for each in scanpaths])
-    face = np.concatenate([each.face for each in scanpaths])
+def _measure(looks: _Looks, scanpaths: Sequence[Scanpath]) -> Sequences:
+    slide, duration_ms, xy, face = looks
     follows = np.diff(slide, prepend=-1) == 0
     changed = follows & (np.diff(face, prepend=0) != 0)
     saccade = np.diff(xy, axis=0, prepend=0) * (follows & ~changed)[:, None]
@@ -88,7 +109,7 @@ def _measure(scanpaths: Sequence[Scanpath]) -> Sequences:
     )
     features = np.column_stack(
         [
-            np.concatenate([each.duration_ms for each in scanpaths]).clip(max=60_000),
+            duration_ms.clip(max=60_000),
             expressions[slide, face],
             changed,
             spatial.clip(-1, 1) / TYPICAL_DISTANCE,
@@ -121,5 +142,5 @@ def encode_dwells(scanpaths: Sequence[Scanpath]) -> Sequences:
 
 def encode_features(scanpaths: Sequence[Scanpath]) -> Sequences:
     """For the models that users trained with version 1 of the card."""
-    steps, lengths = to_common_grain(_measure(scanpaths))
+    steps, lengths = to_common_grain(_measure(_Looks.of(scanpaths), scanpaths))
     return Sequences(np.ascontiguousarray(steps[..., :RELATIVE_FEATURES]), lengths)
