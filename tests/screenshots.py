@@ -1,6 +1,6 @@
 """Walk through every page under a display, and save a picture of each.
 
-xvfb-run -s "-screen 0 1366x768x24" python tests/screenshots.py FOLDER
+xvfb-run -s "-screen 0 1366x768x24" python tests/screenshots.py FOLDER [dark]
 """
 
 import os
@@ -11,10 +11,13 @@ from pathlib import Path
 from unittest.mock import patch
 
 from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QApplication
 
 from gazescreen.acquisition.dialogue import Step
 from gazescreen.station.home import open_workspace
+from gazescreen.study.demonstration import make_demo_study
 from gazescreen.trackers.clock import VirtualClock
+from gazescreen.ui import theme
 from support import isolation
 from support.photos import make_kdef_folder
 from support.visits import TroubledTracker, simulate
@@ -55,7 +58,9 @@ def set_up(user, home):
     shoot("setup-images")
     steps["Images"].kdef.text.setText(str(home / "KDEF"))
     user.click("The regions fit")
-    shoot("setup-instructions")
+    steps["Patient's words"].language.choose("zh")
+    steps["Patient's words"].moment.choose("instructions")
+    shoot("setup-words")
     user.click("Save and continue")
 
 
@@ -95,6 +100,8 @@ def screen_a_patient(user, clock, tracker):
     clock._speed = 100
     wait_for(lambda: not page.alarm.isVisible())
     user.click("Resume")
+    wait_for(lambda: user.control("Show the report"))
+    shoot("finished")
     user.await_report()
     shoot("report")
 
@@ -119,13 +126,28 @@ def look_back(user, home):
     for tab in ("Workspace", "Set-up"):
         user.click(tab)
         shoot(tab.lower())
+    user.click("Help")
+    user.window.manual.open("clinician.md")
+    shoot("manual", user.window.manual)
+    user.window.manual.open("evidence.md", "the-default-model")
+    shoot("manual-tables", user.window.manual)
+    user.window.manual.close()
+    user.click("About")
+    shoot("about")
+    user.click("OK")
+    user.window.use_workspace(make_demo_study(home / "study"))
+    user.click("Study")
+    shoot("study")
 
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
         os.environ.update(isolation.private_environment(home))
-        user = User().start()
+        user = User()
+        if "dark" in sys.argv[2:]:
+            theme.apply_theme(QApplication.instance(), theme.DARK)
+        user.start()
         set_up(user, home)
         clock = VirtualClock(15)
         tracker = TroubledTracker(

@@ -41,7 +41,7 @@ class ReplayPage(QWidget):
         self.panes: list[Pane] = []
         self._spare_traces: Traces | None = None
         self.controls = Controls()
-        self.transport = Transport(lambda: "Study's grain" in self.controls.layers)
+        self.transport = Transport(lambda: "Joined fixations" in self.controls.layers)
         self.controls.layers_changed.connect(self._show_time)
         self.controls.analysis_changed.connect(self._reanalyse)
         self.transport.moved.connect(self._show_time)

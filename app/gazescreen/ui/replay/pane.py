@@ -26,7 +26,7 @@ from gazescreen.ui.replay.timeline import Timeline
 from gazescreen.ui.replay.traces import Traces
 from gazescreen.ui.widgets import Label, column, fill
 
-LAYERS = ("Eyes", "Fixations", "Scan path", "Regions", "Heat map", "Study's grain")
+LAYERS = ("Eyes", "Fixations", "Scan path", "Regions", "Heat map", "Joined fixations")
 IMAGE_SIZE_PX = (226, 300)
 FRAME_WIDTH_PX = 1280
 HEAT_WIDTH_PX = 128
@@ -166,7 +166,7 @@ class Pane(QWidget):
                 draw_smoothly(
                     painter, part_of(stage.box, box.x(), box.y(), box.width(), box.height()), image
                 )
-        fixations = timeline.fixations_in(window, study_grain="Study's grain" in layers)
+        fixations = timeline.fixations_in(window, study_grain="Joined fixations" in layers)
         if "Heat map" in layers and len(fixations):
             size_px = (
                 HEAT_WIDTH_PX,
