@@ -31,6 +31,9 @@ def linger(seconds):
 
 def shoot(name, widget=None):
     linger(0.5)
+    for label in (each for each in QApplication.allWidgets() if each.property("role") == "place"):
+        label.setText(r"North clinic  ·  D:\gazescreen  ")  # in place of a temporary folder
+    linger(0.1)
     picture = widget.grab() if widget else QGuiApplication.primaryScreen().grabWindow(0)
     picture.save(str(Path(sys.argv[1]) / f"{name}.png"))
 

@@ -9,7 +9,7 @@ from PySide6.QtCore import QMargins, QSize, Qt, QUrl
 from PySide6.QtGui import (
     QColor,
     QDesktopServices,
-    QImageReader,
+    QImage,
     QTextCursor,
     QTextDocument,
     QTextTable,
@@ -44,18 +44,31 @@ def anchor_of(heading: str) -> str:
     return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
 
 
+class _Page(QTextBrowser):
+    def loadResource(self, kind: int, name: QUrl | str) -> QImage:
+        """Only the manual's own pictures, shrunk smoothly to fit."""
+        picture, ratio = (
+            QImage(str(MANUAL_DIR / "images" / QUrl(name).fileName())),
+            self.devicePixelRatio(),
+        )
+        if not picture.isNull():
+            width_px = round(PICTURE_WIDTH_PX * ratio)
+            picture = picture.scaledToWidth(width_px, Qt.TransformationMode.SmoothTransformation)
+            picture.setDevicePixelRatio(ratio)
+        return picture
+
+
 class Manual(QWidget):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent, Qt.WindowType.Window)
         self.setWindowTitle("gazescreen: manual")
         self.page = ""
-        self.contents, self.text = QListWidget(), QTextBrowser(openLinks=False)
+        self.contents, self.text = QListWidget(), _Page(openLinks=False)
         self.contents.setFixedWidth(230)
         self.contents.setSpacing(3)
         self.contents.setWordWrap(True)
         self.contents.addItems([_read(each).partition("\n")[0].lstrip("# ") for each in PAGES])
         self.contents.currentRowChanged.connect(self._on_chosen)
-        self.text.setSearchPaths([str(MANUAL_DIR)])
         self.text.document().setDocumentMargin(18)
         self.text.anchorClicked.connect(self._follow)
         fill(self, row(self.contents, self.text, grow=self.text), 8)
@@ -102,27 +115,24 @@ def _read(page: str) -> str:
 
 
 def _style(document: QTextDocument) -> None:
-    """Qt's Markdown has no style sheet: it leaves tables cramped and pictures at full size."""
+    """Qt's Markdown has no style sheet: it leaves tables and paragraphs cramped."""
     for frame in document.rootFrame().childFrames():
         if isinstance(frame, QTextTable):
             table = frame.format()
             table.setCellPadding(5)
             table.setBorder(1)
             table.setBorderCollapse(True)
-            table.setBorderBrush(QColor(theme.look.line))
+            table.setBorderStyle(table.BorderStyle.BorderStyle_Solid)
+            table.setBorderBrush(QColor(theme.look.edge))
             frame.setFormat(table)
     block = document.begin()
     while block.isValid():
         cursor, spacing = QTextCursor(block), block.blockFormat()
-        if spacing.headingLevel():
-            spacing.setTopMargin(16)
-            spacing.setBottomMargin(6)
-            cursor.setBlockFormat(spacing)
-        elif (picture := cursor.charFormat().toImageFormat()).isValid():
-            size = QImageReader(str(MANUAL_DIR / picture.name())).size()
-            picture.setWidth(min(size.width(), PICTURE_WIDTH_PX))
-            cursor.movePosition(cursor.MoveOperation.EndOfBlock, cursor.MoveMode.KeepAnchor)
-            cursor.setCharFormat(picture)
+        if not (cursor.currentTable() or spacing.nonBreakableLines()):
+            spacing.setTopMargin(20 if spacing.headingLevel() else 4 if block.textList() else 10)
+            spacing.setBottomMargin(4 if block.textList() else 10)
+        spacing.setNonBreakableLines(False)
+        cursor.setBlockFormat(spacing)
         block = block.next()
 
 

@@ -99,6 +99,10 @@ QLineEdit, QPlainTextEdit {{
 }}
 QLineEdit:focus, QPlainTextEdit:focus, QTableView:focus {{ border-color: {accent}; }}
 QLineEdit:disabled {{ background: {wash}; border-color: {line}; }}
+QCheckBox::indicator:unchecked {{
+    width: 12px; height: 12px; background: {paper}; border: 1px solid {muted};
+}}
+QCheckBox::indicator:unchecked:focus {{ border-color: #e0a100; }}
 QComboBox, QAbstractSpinBox {{ min-height: 26px; }}
 QAbstractSpinBox QLineEdit {{ border: none; padding: 0; }}
 QTableView {{ background: {paper}; border: 1px solid {line}; outline: none; }}

@@ -115,7 +115,7 @@ class CheckStep(SetupStep):
             painter.drawEllipse(QPointF(x, to_y(error_deg)), 3.5, 3.5)
         caption = (
             f"{points[0].time:%Y-%m-%d} to {points[-1].time:%Y-%m-%d}. "
-            "The dark line is the aim; a hollow dot had missing gaze."
+            "The line that stands out is the aim; a hollow dot had missing gaze."
         )
         write(
             painter,
