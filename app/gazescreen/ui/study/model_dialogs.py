@@ -46,7 +46,7 @@ def _with_reason(
 
 def measure(page: TabPage, shell: Shell, study: Study) -> None:
     from gazescreen.study.adaptation import MIN_VOLUNTEERS, measure_stations
-    from gazescreen.ui.study.content import with_interval
+    from gazescreen.ui.study.accuracy_content import with_interval
 
     how = (
         f"Screen at least {MIN_VOLUNTEERS} healthy volunteers at a station. How they differ from "
@@ -162,7 +162,7 @@ def _propose(
 
 
 def _offer(page: TabPage, shell: Shell, study: Study, proposal: "Proposal") -> Dialog:
-    from gazescreen.ui.study.content import with_interval
+    from gazescreen.ui.study.accuracy_content import with_interval
 
     found = proposal.comparison
     _, low, high = found.log_loss_gain
