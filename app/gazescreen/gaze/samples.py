@@ -49,6 +49,7 @@ def between(samples: Samples, start_s: float, end_s: float) -> Samples:
 
 
 def time_slice(times: Floats, start: float, end: float) -> slice:
+    """From `start` up to but not including `end`. `times` is sorted, and in their unit."""
     return slice(*np.searchsorted(times, [start, end]))
 
 

@@ -27,4 +27,5 @@ class Scanpath:
 
 
 def is_on_image(xy: Floats) -> Bools:
+    """`xy` is (points, xy), in fractions of the image."""
     return np.asarray(((xy >= 0) & (xy <= 1)).all(axis=1))

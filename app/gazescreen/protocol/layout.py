@@ -26,6 +26,7 @@ class Layout(Record):
 
     @property
     def centres_deg(self) -> Floats:
+        """(face, xy): top left, top right, bottom left, bottom right."""
         return np.array([self.centre_x_deg, self.centre_y_deg], dtype=np.float64) * _SIDES
 
     def to_face_frame(self, xy_deg: Floats) -> tuple[Ints, Floats]:
@@ -35,6 +36,7 @@ class Layout(Record):
         return face, from_centre / (2 * tangent(self.image_size_deg / 2)) + 0.5
 
     def from_face_frame(self, face: ArrayLike, xy: ArrayLike) -> Floats:
+        """Degrees from the screen's centre, as (..., xy). It undoes `to_face_frame`."""
         from_centre = (np.asarray(xy) - 0.5) * 2 * tangent(self.image_size_deg / 2)
         return degrees(tangent(self.centres_deg)[np.asarray(face)] + from_centre)
 
@@ -47,6 +49,7 @@ class Layout(Record):
         return np.hstack([near, far - near])
 
     def needed_size_mm(self, distance_mm: float) -> Floats:
+        """The width and height that the four images span."""
         return 2 * distance_mm * tangent(self.from_face_frame(3, [1, 1]))
 
     def fits(self, screen: Screen) -> bool:

@@ -36,10 +36,12 @@ class Screen(Record):
         return np.array([self.width_mm, self.height_mm])
 
     def to_degrees(self, fractions: ArrayLike) -> Floats:
+        """(..., xy) from the top left, to degrees from the centre, with y down."""
         centred = np.asarray(fractions, dtype=np.float64) - 0.5
         return degrees(centred * (self.size_mm / self.distance_mm))
 
     def to_fractions(self, xy_deg: ArrayLike) -> Floats:
+        """(..., xy). It undoes `to_degrees`."""
         return tangent(xy_deg) * (self.distance_mm / self.size_mm) + 0.5
 
 

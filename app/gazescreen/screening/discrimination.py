@@ -84,6 +84,7 @@ def score_interval(value: float, positives: ArrayLike, negatives: ArrayLike) -> 
 
 
 def within_auc(scores: Floats, is_positive: Bools, stratum: Ints) -> Auc | None:
+    """Over the pairs that share a stratum; None if no stratum has both groups."""
     mixed = in_mixed_strata(is_positive, stratum)
     return auc(scores[mixed], is_positive[mixed], stratum[mixed]) if mixed.any() else None
 

@@ -45,6 +45,7 @@ def pad(values: NDArray[Any], slide: Ints, slides: int, padding: int = 0) -> Seq
 
 
 def slide_indices(scanpaths: Sequence[Scanpath]) -> Ints:
+    """For each fixation in turn, the index of its scanpath."""
     return np.repeat(np.arange(len(scanpaths)), [len(each) for each in scanpaths])
 
 

@@ -16,6 +16,7 @@ Range = tuple[float, float, float]
 
 
 def range_of(values: ArrayLike) -> Range:
+    """The 10th percentile, median and 90th percentile."""
     low, median, high = np.percentile(np.asarray(values, float), (10, 50, 90)).round(4).tolist()
     return low, median, high
 

@@ -54,6 +54,7 @@ class Cases(NamedTuple):
 
 
 def numbered(names: list[str]) -> Ints:
+    """The same number, from 0 up, for each name that is the same."""
     return np.unique(np.array(names, str), return_inverse=True)[1].astype(np.int64)
 
 

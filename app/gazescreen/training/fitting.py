@@ -67,6 +67,7 @@ def in_batches(slides: Ints, size: int) -> list[Ints]:
 
 
 def network_scores(network: nn.Module, slides: Sequences) -> Floats:
+    """One score a slide, without dropout."""
     batches = in_batches(np.arange(len(slides.lengths)), SCORING_BATCH_SLIDES)
     network.eval()
     with torch.no_grad():

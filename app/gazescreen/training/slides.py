@@ -84,6 +84,7 @@ def outer_splits(data: EncodedCohort, folds: int | None, seed: int) -> list[tupl
 
 
 def splits_by(fold: Ints) -> list[tuple[Ints, Ints]]:
+    """Given each subject's fold, the indices to train on and to hold out for each fold."""
     return [
         (np.flatnonzero(fold != each), np.flatnonzero(fold == each)) for each in np.unique(fold)
     ]
