@@ -67,7 +67,7 @@ def command(
         raise InputError("--patient and a workspace as --out go together.")
     if same_person and patient is None:
         raise InputError("--same-person goes with --patient.")
-    key = _patient_key(workspace, patient) if workspace and patient is not None else ""
+    key = workspace.key_of(patient) if workspace and patient is not None else ""
     if many:
         if out.is_file() or out.suffix == SESSION_SUFFIX:
             raise InputError(f"{out} is for one session. Give a folder as --out.")
@@ -103,10 +103,3 @@ def _import_many(path: Path, options: ImportOptions, keep: "Keep") -> None:
     if any(each.error for each in outcomes):
         raise InputError(tally(outcomes))
     click.echo(tally(outcomes))
-
-
-def _patient_key(workspace: Workspace, patient_id: str) -> str:
-    for row in workspace.refresh():
-        if row.id.casefold() == patient_id.strip().casefold():
-            return row.key
-    raise InputError(f"{workspace.folder} has no patient {patient_id}. Add them first.")

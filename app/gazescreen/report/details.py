@@ -45,7 +45,7 @@ def gaze_blocks(assessment: Assessment) -> list[Block]:
     blocks: list[Block] = [
         Section(
             "How the faces were viewed",
-            "The black line is this session. Each bar spans the middle 80% of one of the study's "
+            "The black line is this session. Each bar spans the middle 80% of one of the paper's "
             "groups, with a gap at its median. Most BD patients were recorded on other equipment. "
             "These measures describe gaze, and are not tests.",
         ),
@@ -168,7 +168,7 @@ def provenance_blocks(assessment: Assessment, audit_head: str) -> list[Block]:
         ),
         (
             "Fixations",
-            f"{result.segmentation.method}, then joined and filtered as the study's were",
+            f"{result.segmentation.method}, then joined and filtered as the paper's were",
         ),
         (
             "Model",
@@ -191,6 +191,6 @@ def _interval_method(assessment: Assessment) -> str:
     ruling = assessment.ruling
     return (
         f"{percent(INTERVAL_LEVEL)}, for the choice of slides, the model and this station's "
-        f"unknown difference from the study's. It is widened for {ruling.noise_deg:.2f}° of noise, "
+        f"unknown difference from the paper's. It is widened for {ruling.noise_deg:.2f}° of noise, "
         f"and for the {ruling.remaining_error_deg:.2f}° of error that could not be corrected."
     )

@@ -30,7 +30,7 @@ def quality_facts(assessment: Assessment) -> Facts:
     for number, flaw in sorted(ruling.flaws.items()):
         numbers.setdefault(flaw.name, []).append(str(number))
     if numbers:
-        left_out = (f"{name}: {', '.join(listed)}" for name, listed in numbers.items())
+        left_out = (f"no. {', '.join(listed)} ({name})" for name, listed in numbers.items())
         rows.append(("Slides left out", "; ".join(left_out)))
     if slides:
         share = fmean(each.believable_share for each in slides)

@@ -32,7 +32,7 @@ def summary_blocks(assessment: Assessment) -> list[Block]:
         blocks.append(
             Notice(
                 f"{card.name} is one of the paper's models, kept for research. Its probability "
-                "is not calibrated, and partly reflects the study's equipment."
+                "is not calibrated, and partly reflects the published study's equipment."
             )
         )
     reading = Points(
@@ -72,8 +72,8 @@ def _in_people(verdict: Verdict, earned: list[VerdictRecord], totals: VerdictRec
         totals.negatives - sum(each.negatives_given for each in earned),
     )
     return (
-        f"In the study, {bipolar} of {totals.positives} bipolar patients and {unipolar} of "
-        f"{totals.negatives} unipolar patients got this reading."
+        f"In the published study, {bipolar} of {totals.positives} bipolar patients and "
+        f"{unipolar} of {totals.negatives} unipolar patients got this reading."
     )
 
 
@@ -97,4 +97,8 @@ def _group_ranges(card: ModelCard, prevalence: float) -> dict[str, Range]:
 
 def outside_the_study(details: ClinicalDetails) -> str:
     unmet = Eligibility().unmet_by(details)
-    return f"This patient is outside the study's range: {' and '.join(unmet)}." if unmet else ""
+    return (
+        f"This patient is outside the published study's range: {' and '.join(unmet)}."
+        if unmet
+        else ""
+    )

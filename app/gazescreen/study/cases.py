@@ -20,6 +20,7 @@ from gazescreen.workspace.summary import Outcome, VisitSummary
 
 STAGES = ("Assessed", "Enrolled", "Screened", "Given a probability", "Analysed")
 ENROLLED, SCREENED, SCORED, ANALYSED = range(1, 5)
+NOT_ELIGIBLE = "not eligible at the visit"
 NOT_SCORED_YET = "not yet scored with this model"
 
 
@@ -127,7 +128,7 @@ class Study:
         if plan and plan.eligibility.unmet_by(
             visit.details, is_patient=participant.role == "patient"
         ):
-            return "not eligible at the visit"
+            return NOT_ELIGIBLE
         if plan and plan.images_sha256 and visit.images_sha256 not in ("", plan.images_sha256):
             return "other images than the study's"
         if score is None:
@@ -145,7 +146,8 @@ class Study:
         if participant.status == "excluded":
             stage, why = 0, f"excluded: {participant.status_reason}"
         elif participant.status != "enrolled":
-            stage, why = ENROLLED, f"{participant.status}: {participant.status_reason}"
+            stage = SCORED if scored else SCREENED if visits else ENROLLED
+            why = f"{participant.status}: {participant.status_reason}"
         elif not (visits or participant.damaged_visits):
             stage, why = ENROLLED, "not screened yet"
         elif not scored:

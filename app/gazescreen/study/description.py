@@ -10,7 +10,7 @@ import numpy as np
 
 from gazescreen.common.records import Record
 from gazescreen.study import statistics
-from gazescreen.study.cases import ENROLLED, SCREENED, STAGES, Case, Study
+from gazescreen.study.cases import ENROLLED, NOT_ELIGIBLE, SCREENED, STAGES, Case, Study
 from gazescreen.study.statistics import Figure
 from gazescreen.workspace.summary import VisitSummary
 
@@ -49,7 +49,7 @@ class Retest(Record):
 
 
 def flow_of(study: Study) -> list[Stage]:
-    deleted = sum(each.deleted for each in study.sites)
+    deleted = sum(len(each.deleted) for each in study.sites)
     stages = []
     for place, name in enumerate(STAGES):
         left = Counter(
@@ -72,11 +72,14 @@ def recruitment_of(study: Study) -> list[tuple[date, int]]:
 
 
 def cross_table_of(cases: list[Case]) -> dict[str, dict[str, int]]:
-    """By result, then by diagnosis. It counts screened patients with no probability too."""
+    """By result, then by diagnosis. It counts eligible patients with no probability too."""
     counts: Counter[tuple[str, str | None]] = Counter(
         (each.outcome.verdict if each.outcome else "none", each.participant.diagnosis)
         for each in cases
-        if each.stage >= SCREENED and not each.was_fitted_on
+        if each.stage >= SCREENED
+        and each.participant.status == "enrolled"
+        and each.left_because != NOT_ELIGIBLE
+        and not each.was_fitted_on
     )
     return {
         result: {name: counts[result, name] for name in ("BD", "MDD", "other")}

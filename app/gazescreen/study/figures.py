@@ -134,6 +134,13 @@ def _warnings(study: Study, confounding: dict[str, Confounding | None]) -> list[
                 f"patient, and no analysis can undo that. See that every {factor} gets both "
                 "bipolar and unipolar patients."
             )
+    warnings += [
+        f"Files of {study.site_names[each.id]} that disagree with its audit trail: "
+        f"{each.files_at_odds}. These figures may be wrong. Verify, on that site's Workspace page, "
+        "names them."
+        for each in study.sites
+        if each.files_at_odds
+    ]
     if study.awaits_amendment:
         warnings.append(
             "This release of gazescreen scores differently from the one that the study locked. "

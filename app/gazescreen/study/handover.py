@@ -66,7 +66,7 @@ VISIT_COLUMNS = (
     Column("believable_share", "Share of the face slides' time with believable gaze", "number"),
     Column("noise_deg", "The tracker's noise on each axis, in degrees", "number"),
     Column("error_deg", "Mean error of the last two validations, in degrees", "number"),
-    Column("withheld_because", "Why the visit has no probability in the study"),
+    Column("withheld_because", "Why the study uses no probability from this visit"),
     Column("is_hidden", "It has a result, which blinding hides", "yesno"),
     Column("bd_probability", "Probability of bipolar depression", "number"),
     Column("interval_low", "Low end of its 90% interval", "number"),

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QDialog, QFileDialog, QLayout, QLineEdit, QProgressBar, QWidget
 
 from gazescreen.common.errors import InputError
@@ -32,7 +33,7 @@ class Dialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("gazescreen")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self._on_accept, self._closes = on_accept, closes
+        self._on_accept, self._closes, self._dangerous = on_accept, closes, dangerous
         self.problem = Banner("alarm")
         self.accept_button = Button(verb, self._try, "" if dangerous else "primary")
         self.cancel_button = Button("Cancel", self.reject)
@@ -45,8 +46,16 @@ class Dialog(QDialog):
         layout.setSizeConstraint(QLayout.SizeConstraint.SetFixedSize)
         fill(self, layout)
         self.cancel_button.setVisible(on_accept is not None)
-        (self.cancel_button if dangerous else self.accept_button).setDefault(True)
+        self.accept_button.setDefault(not dangerous)
         self.open()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Enter in a field neither does a dangerous thing nor throws away what was typed."""
+        is_enter = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+        if self._dangerous and is_enter:
+            self.accept_button.setFocus()
+        else:
+            super().keyPressEvent(event)
 
     def _try(self) -> None:
         try:

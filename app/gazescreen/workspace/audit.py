@@ -2,9 +2,12 @@
 
 import getpass
 import hashlib
+import json
 import os
+import re
 import secrets
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -35,6 +38,7 @@ AuditAction = Literal[
     "migrated",
     "packed",
     "merged",
+    "found edited",
 ]
 
 
@@ -57,6 +61,10 @@ class Actor(Record):
         return f"{self.operator} ({self.user})" if self.operator else self.user
 
 
+_GROUPS = re.compile(r"^(details|reference|study\.eligibility)\.")
+_IN_WORDS = {"hamd17": "HAMD-17", "ymrs": "YMRS", "min": "lowest", "max": "highest"}
+
+
 class Change(Record):
     field: str
     old: JsonValue
@@ -64,7 +72,8 @@ class Change(Record):
 
     def __str__(self) -> str:
         old, new = ("none" if each in (None, "") else each for each in (self.old, self.new))
-        name = self.field.removeprefix("details.").replace(".", " ").replace("_", " ")
+        name = _GROUPS.sub("", self.field).replace(".", " ").replace("_", " ")
+        name = " ".join(_IN_WORDS.get(word, word) for word in name.split())
         return f"{name}: {new}" if old == "none" else f"{name}: {old} → {new}"
 
 
@@ -125,6 +134,21 @@ def read_audit(workspace_folder: Path) -> list[AuditEntry]:
     return AuditEntry.read_lines(workspace_folder / AUDIT_FILE)
 
 
+def audited_hashes(workspace_folder: Path) -> dict[str, str]:
+    """The SHA-256 that the trail gives each file. It parses no more, since a study waits for it."""
+    hashes: dict[str, str] = {}
+    for _, line in audit_lines(workspace_folder):
+        files = line.rpartition(b',"files":')[2].rpartition(b',"previous":')[0]
+        with suppress(ValueError, AttributeError):  # `verify` names a damaged line
+            for name, sha256 in json.loads(files).items():
+                if sha256:
+                    hashes[name] = sha256
+                elif not hashes.pop(name, ""):
+                    for inside in [each for each in hashes if each.startswith(f"{name}/")]:
+                        del hashes[inside]
+    return hashes
+
+
 def changes_between(before: Record | None, after: Record) -> tuple[Change, ...]:
     """Field by field, with dots between the names of nested ones."""
     old, new = (_flat(each.model_dump(mode="json")) if each else {} for each in (before, after))
@@ -135,7 +159,15 @@ def changes_between(before: Record | None, after: Record) -> tuple[Change, ...]:
     )
 
 
-_NOT_AUDITED = {"format_version", "key", "salt", "created", "study.amendments", "earlier_models"}
+_NOT_AUDITED = {
+    "format_version",
+    "key",
+    "salt",
+    "created",
+    "status_changed",
+    "study.amendments",
+    "earlier_models",
+}
 
 
 def _or_none(value: JsonValue) -> JsonValue:

@@ -58,6 +58,7 @@ class Restored(NamedTuple):
 
     def sentences(self) -> str:
         text = f"Restored {self.workspace.site} to {self.workspace.folder}."
+        text += " Enter again all that has changed since the back-up, withdrawals above all."
         if self.deleted_again:
             text += f" Patients or visits deleted since, and so left out: {self.deleted_again}."
         if self.unblinded:

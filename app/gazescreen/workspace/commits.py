@@ -9,6 +9,7 @@ import secrets
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -31,6 +32,7 @@ from gazescreen.workspace.audit import (
     Change,
     Head,
     PatientChanges,
+    audited_hashes,
 )
 from gazescreen.workspace.index import PATIENTS_FOLDER
 from gazescreen.workspace.policy import Policy
@@ -64,10 +66,26 @@ class Batch:
 
     def scratch(self, name: str) -> Path:
         """Where to write what is to become that file."""
+        if self.was_edited(name):
+            unlogged, self._unlogged = self._unlogged, {}
+            _, key, file_name = name.split("/")
+            self.log("found edited", key, f"{file_name} was changed outside gazescreen")
+            self._unlogged = unlogged
         make_private_folder(self._pending)
         path = self._staged.setdefault(name, self._pending / str(len(self._staged)))
         self._touch(name, path)
         return path
+
+    def was_edited(self, name: str) -> bool:
+        """Whether a patient's file is not as it was audited. Replacing it must not hide that."""
+        path = self._folder / name
+        if not name.startswith(f"{PATIENTS_FOLDER}/") or name in self._staged or not path.exists():
+            return False
+        return self._audited.get(name, sha256 := sha256_of(path)) != sha256
+
+    @cached_property
+    def _audited(self) -> dict[str, str]:
+        return audited_hashes(self._folder)
 
     def put(self, name: str, content: Record | bytes) -> None:
         if isinstance(content, Policy) and name == POLICY_FILE:

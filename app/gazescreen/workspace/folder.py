@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
@@ -33,6 +34,8 @@ from gazescreen.workspace.summary import SUMMARIES_FILE, read_summaries
 
 DeletionReason = Literal["entered in error", "their own request", "past its retention", "other"]
 STALE = "This was just changed elsewhere. Open it again, and repeat your change."
+
+ERASED = "{} withdrew and had their data erased, so none is added."
 
 
 class Workspace(Store):
@@ -78,10 +81,14 @@ class Workspace(Store):
         if after == before:
             return
         amended = [each.field for each in changes if each.field.split(".")[0] in FIXED_BY_A_STUDY]
-        if before.study and after.study and amended and not _brings_amendments(before, after):
+        if before.study and _brings_amendments(before, after):
+            amended = [each for each in amended if each == "blinded"]
+        if before.study and after.study and amended:
             if not reason.strip():
                 raise InputError("The study is locked, so this is an amendment. Give its reason.")
-            amendment = Amendment.checked(what=_in_words(changes, amended), reason=reason)
+            amendment = Amendment.checked(
+                what=_in_words(changes, amended), reason=reason, site=self.site[:64]
+            )
             amendments = (*after.study.amendments, amendment)
             after = after.changed(study=after.study.changed(amendments=amendments))
         batch.put(POLICY_FILE, after)
@@ -132,6 +139,8 @@ class Workspace(Store):
         self, batch: Batch, before: Patient | None, after: Patient, reason: str = ""
     ) -> Patient:
         """The rules for any new or changed record, but for its id being free."""
+        if before and before.status != after.status:
+            after = after.changed(status_changed=datetime.now(UTC))
         if before is None:
             after = after.changed(blind=self.policy.blinded or after.diagnosis is not None)
         elif self.patient(before.key) != before:
@@ -139,14 +148,14 @@ class Workspace(Store):
         elif before == after:
             return before
         elif before.status == "withdrawn and erased":
-            raise InputError(f"{before.id} withdrew and had their data erased, so none is added.")
+            raise InputError(ERASED.format(before.id))
         elif before.diagnosis and (before.diagnosis != after.diagnosis or _corrects(before, after)):
             if not reason.strip():
                 raise InputError("Give the reason for changing a diagnosis.")
             # The results have been on view since the first one.
             after = after.changed(blind=after.blind and before.diagnosis == after.diagnosis)
-        changes = changes_between(before, after)
         after = _put_patient(batch, after)
+        changes = changes_between(before, after)
         batch.log(
             "changed" if before else "created",
             after.key,
@@ -252,7 +261,10 @@ def require_enrolled(patient: Patient) -> None:
 
 def _put_patient(batch: Batch, patient: Patient) -> Patient:
     patient = patient.changed(format_version=2, salt=patient.salt or secrets.token_hex(16))
-    batch.put(f"{PATIENTS_FOLDER}/{patient.key}/{PATIENT_FILE}", patient)
+    name = f"{PATIENTS_FOLDER}/{patient.key}/{PATIENT_FILE}"
+    if batch.was_edited(name):
+        patient = patient.changed(blind=False)
+    batch.put(name, patient)
     return patient
 
 
@@ -263,8 +275,8 @@ def _corrects(before: Patient, after: Patient) -> bool:
 
 def _brings_amendments(before: Policy, after: Policy) -> bool:
     """As a newer study file does, which already says why."""
-    assert before.study and after.study
-    return len(after.study.amendments) > len(before.study.amendments)
+    old, new = (len(each.study.amendments) if each.study else 0 for each in (before, after))
+    return new > old
 
 
 def _in_words(changes: tuple[Change, ...], fields: list[str]) -> str:

@@ -28,6 +28,7 @@ class Participant(Record):
     role: Role = "patient"
     status: Status = "enrolled"
     status_reason: StatusReason | None = None
+    status_changed: AwareDatetime | None = None
     sex: Sex | None = None
     diagnosis: Diagnosis | None = None
     bipolar_type: BipolarType | None = None
@@ -47,6 +48,7 @@ class Participant(Record):
             role=patient.role,
             status=patient.status,
             status_reason=patient.status_reason,
+            status_changed=patient.status_changed,
             sex=patient.sex,
             diagnosis=patient.diagnosis,
             bipolar_type=patient.reference.bipolar_type,
@@ -77,6 +79,10 @@ class Site(Record):
     study_id: str = ""
     basis: str
     amendments: tuple[Amendment, ...] = ()
-    deleted: int = 0
-    """Patients whose whole record is gone."""
+    deleted: tuple[str, ...] = ()
+    """The keys of patients whose whole record is gone."""
+    files_at_odds: int = 0
+    """Records and sessions that disagree with the audit trail."""
+    restored_by: str = ""
+    """The id of the audit entry of the latest restoration from a back-up."""
     participants: tuple[Participant, ...]

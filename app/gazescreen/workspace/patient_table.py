@@ -1,5 +1,6 @@
 """Adding and updating patients from a table: all of its rows, or none."""
 
+from gazescreen.session.contents import now
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -12,7 +13,7 @@ from gazescreen.common.files import MEGABYTE, require_file
 from gazescreen.common.tables import LINE, column_key, find_header, read_table
 from gazescreen.session.contents import VisitLabel
 from gazescreen.workspace.audit import Change, changes_between
-from gazescreen.workspace.folder import STALE, Workspace
+from gazescreen.workspace.folder import ERASED, STALE, Workspace
 from gazescreen.workspace.patients import DiagnosticMethod, Patient, StatusReason
 
 MAX_PATIENT_TABLE_BYTES = 20 * MEGABYTE
@@ -79,6 +80,10 @@ class PlannedRow(NamedTuple):
         return [each for each in self.changes if each not in usual]
 
     @property
+    def changes_diagnosis(self) -> bool:
+        return any(each.field == "diagnosis" and each.old for each in self.changes)
+
+    @property
     def action(self) -> str:
         return "add" if self.before is None else "update" if self.changes else "no change"
 
@@ -94,6 +99,8 @@ class TablePlan(NamedTuple):
         verbs = ("Added", "updated") if is_done else ("To add", "to update")
         unchanged = len(self.rows) - added - updated
         text = f"{verbs[0]}: {added}; {verbs[1]}: {updated}; unchanged: {unchanged}."
+        if changed := [each.after.id for each in self.rows if each.changes_diagnosis]:
+            text += f" A changed diagnosis no longer counts as blind: {', '.join(changed[:20])}."
         if self.unread_columns:
             text += f" Columns that were not read: {', '.join(self.unread_columns)}."
         return text
@@ -122,6 +129,8 @@ def plan_import(workspace: Workspace, path: Path) -> TablePlan:
                 raise InputError(f"{blank.id} is also on line {rows[folded].line}.")
             before = workspace.patient(keys[folded]) if folded in keys else None
             after = _updated(before or blank, cells)
+            if before and before != after and before.status == "withdrawn and erased":
+                raise InputError(f"{ERASED.format(before.id)} Remove their row.")
         except InputError as error:
             raise InputError(f"{path}, line {row[LINE]}: {error} Nothing was imported.") from None
         rows[folded] = PlannedRow(row[LINE], before, after, changes_between(before, after))
@@ -225,4 +234,6 @@ def parse_date(cell: str) -> date | None:
     if len(readings) != 1:
         cause = "could be either day or month first" if readings else "is not a date"
         raise InputError(f"The date {cell[:40]!r} {cause}. Write it as in 2026-03-14.")
-    return readings.pop()
+    if (day := readings.pop()) > now().date():
+        raise InputError(f"The date {day} is in the future.")
+    return day

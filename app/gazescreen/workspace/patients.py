@@ -65,6 +65,7 @@ class Patient(Record):
     role: Role = "patient"
     status: Status = "enrolled"
     status_reason: StatusReason | None = None
+    status_changed: AwareDatetime | None = None
     sex: Sex | None = None
     details: ClinicalDetails = Field(default_factory=ClinicalDetails)
     diagnosis: Diagnosis | None = None

@@ -35,17 +35,19 @@ class Eligibility(Record):
         """A value that is not known fails nothing, and a healthy volunteer needs only the age."""
         age, hamd17, ymrs, unmet = details.age_years, details.hamd17, details.ymrs, []
         if age is not None and not self.min_age_years <= age <= self.max_age_years:
-            unmet.append(f"age {age} (the study's: {self.min_age_years} to {self.max_age_years})")
+            unmet.append(f"age {age} (not {self.min_age_years} to {self.max_age_years})")
         if is_patient and hamd17 is not None and hamd17 < self.min_hamd17:
-            unmet.append(f"HAMD-17 {hamd17} (the study's: {self.min_hamd17} or more)")
+            unmet.append(f"HAMD-17 {hamd17} (below {self.min_hamd17})")
         if is_patient and ymrs is not None and ymrs > self.max_ymrs:
-            unmet.append(f"YMRS {ymrs} (the study's: {self.max_ymrs} or less)")
+            unmet.append(f"YMRS {ymrs} (above {self.max_ymrs})")
         return unmet
 
 
 class Amendment(Record):
     id: str = Field(default_factory=new_id)
     time: AwareDatetime = Field(default_factory=now)
+    site: Name = ""
+    """Where it was made."""
     what: str
     reason: str = Field(max_length=MAX_REASON_CHARACTERS)
 

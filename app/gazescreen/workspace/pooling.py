@@ -79,12 +79,42 @@ def merge(workspace: Workspace, paths: Sequence[Path], passphrase: str) -> list[
             if site.id in held and site.made <= held[site.id].made:
                 lines.append(f"{path.name}: {site.name}'s data is already here, as new or newer.")
                 continue
+            line = f"{path.name}: merged {len(site.participants)} participants of {site.name}."
+            if earlier := held.get(site.id):
+                _require_nothing_undone(earlier, site, path)
+                amendments = {each.id: each for each in (*earlier.amendments, *site.amendments)}
+                deleted = list(dict.fromkeys((*earlier.deleted, *site.deleted)))
+                site = site.changed(amendments=list(amendments.values()), deleted=deleted)
+                if site.restored_by != earlier.restored_by:
+                    line += " It has restored a back-up, so ask whether it entered all later work."
             held[site.id] = site
             stage_site(batch, site, fixations)
-            lines.append(
-                f"{path.name}: merged {len(site.participants)} participants of {site.name}."
-            )
+            lines.append(line)
     return lines
+
+
+def _require_nothing_undone(earlier: Site, site: Site, path: Path) -> None:
+    """A site that restores a back-up forgets who has withdrawn, and whose result was seen."""
+    known, undone = {each.key: each for each in earlier.participants}, []
+    for new in site.participants:
+        if new.key in earlier.deleted:
+            undone.append(f"{new.id} was deleted")
+        if (old := known.get(new.key)) is None:
+            continue
+        is_older = old.status_changed and not (
+            new.status_changed and new.status_changed >= old.status_changed
+        )
+        was_erased = old.status == "withdrawn and erased"
+        if old.status not in ("enrolled", new.status) and (is_older or was_erased):
+            undone.append(f"{old.id} was {old.status}")
+        elif new.blind and not old.blind and old.diagnosis not in (None, new.diagnosis):
+            undone.append(f"{old.id}'s diagnosis was changed to {old.diagnosis}")
+    if undone:
+        raise InputError(
+            f"{path} undoes what {site.name} reported before, as after restoring a back-up, so "
+            f"nothing was merged. Ask the site to enter these again, and to send a new package: "
+            f"{'; '.join(undone[:50])}."
+        )
 
 
 def stage_site(batch: Batch, site: Site, fixations: bytes) -> None:

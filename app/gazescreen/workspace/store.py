@@ -31,7 +31,7 @@ RESTORING_FOLDER = ".restoring"
 LOCK_TIMEOUT_S = 30
 BRIEF_WAIT_S = 2
 """For what can go on without the lock."""
-_LOST_HEAD = Head(sha256="the head of the chain was missing")
+_LOST_HEAD = Head(sha256="its head is lost")
 
 
 class WorkspaceUnavailable(InputError):

@@ -126,6 +126,11 @@ def join_study(workspace: Workspace, path: Path) -> str:
     return f"{'Brought up to date with' if own else 'Joined'} the study {plan.name}."
 
 
+def plan_in(study_file: Path) -> StudyPlan:
+    with tempfile.TemporaryDirectory() as scratch:
+        return _unpacked(study_file, Path(scratch)).plan
+
+
 def _unpacked(path: Path, folder: Path) -> _StudyFile:
     require_file(path, MAX_MODEL_BYTES)
     try:

@@ -1,7 +1,7 @@
 """Scoring every visit for a study, once, and keeping the scores with the patients."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -22,7 +22,7 @@ from gazescreen.screening.measures import SHOWN, measure
 from gazescreen.session.contents import Session
 from gazescreen.session.file import read_session
 from gazescreen.session.slide_gaze import SessionGaze
-from gazescreen.workspace.audit import audit_lines
+from gazescreen.workspace.audit import AUDIT_FILE, AuditEntry, audit_lines, audited_hashes
 from gazescreen.workspace.erasures import WHOLE_PATIENT
 from gazescreen.workspace.folder import Workspace, name_of
 from gazescreen.workspace.index import PATIENTS_FOLDER, PatientRow
@@ -37,8 +37,8 @@ from gazescreen.workspace.summary import (
     Score,
     Summaries,
     VisitSummary,
-    read_summaries,
 )
+from gazescreen.workspace.verification import files_at_odds
 
 MIN_JOBS_FOR_PROCESSES = 24
 PATIENTS_SAVED_AT_ONCE = 250
@@ -80,19 +80,20 @@ def own_site(workspace: Workspace, progress: Progress = lambda _: None) -> Site:
     """This workspace's own participants, scored as need be, and without what blinding hides."""
     rows, policy = workspace.refresh(), workspace.policy
     basis = basis_of(policy, workspace.folder)
-    summaries, stale = {}, []
+    summaries, stale, audited = {}, [], audited_hashes(workspace.folder)
     for row in rows:
         if row.problem:
             raise InputError(
                 f"A patient's record is damaged, so no one can be counted. {row.problem}"
             )
-        summaries[row.key] = kept = _kept(workspace.patient_folder(row.key), row)
+        summaries[row.key] = kept = _kept(workspace.patient_folder(row.key), row, audited)
         wanted = {each.sha256 for each in row.visits if not each.problem}
         if wanted != {each.sha256 for each in kept} or (
             can_score(policy) and not all(_is_scored(each, basis, policy) for each in kept)
         ):
             stale.append((row, kept))
 
+    at_odds = files_at_odds(workspace, rows, audited)
     work = partial(_summarise_patient, workspace.folder, policy, basis)
     unsaved = []
     for (row, _), visits in zip(stale, on_all_cores(work, stale, progress), strict=True):
@@ -102,7 +103,7 @@ def own_site(workspace: Workspace, progress: Progress = lambda _: None) -> Site:
             _save(workspace, unsaved, summaries)
             unsaved = []
 
-    participants = []
+    participants, (deleted, restored_by) = [], _deletions_and_restoration(workspace)
     for row in rows:
         visits = summaries[row.key]
         participant = Participant.of(
@@ -116,7 +117,9 @@ def own_site(workspace: Workspace, progress: Progress = lambda _: None) -> Site:
         study_id=policy.study.id if policy.study else "",
         basis=basis,
         amendments=policy.study.amendments if policy.study else (),
-        deleted=_deleted_patients(workspace),
+        deleted=deleted,
+        files_at_odds=at_odds,
+        restored_by=restored_by,
         participants=tuple(participants),
     )
 
@@ -126,20 +129,28 @@ def as_seen(participant: Participant, policy: Policy) -> Participant:
     return participant.without_outcomes() if rules.hide_results else participant
 
 
-def _deleted_patients(workspace: Workspace) -> int:
+def _deletions_and_restoration(workspace: Workspace) -> tuple[tuple[str, ...], str]:
+    """The keys of deleted patients, and the id of the latest restoration's entry."""
     # Parsing every entry would take longer than all of a study's figures.
     marks = (b'"subject":""', f'"subject":"{WHOLE_PATIENT}:'.encode())
-    return sum(
-        b'"action":"deleted"' in line and any(mark in line for mark in marks)
-        for _, line in audit_lines(workspace.folder)
-    )
+    deleted, restored_by = {}, ""
+    for _, line in audit_lines(workspace.folder):
+        with suppress(InputError):
+            if b'"action":"deleted"' in line and any(mark in line for mark in marks):
+                deleted[AuditEntry.parse(line, AUDIT_FILE).patient_key] = True
+            elif b'"action":"restored"' in line:
+                restored_by = AuditEntry.parse(line, AUDIT_FILE).id
+    return tuple(deleted), restored_by
 
 
-def _kept(folder: Path, row: PatientRow) -> tuple[VisitSummary, ...]:
-    try:
-        return read_summaries(folder).visits if row.visits else ()
-    except InputError:
-        return ()  # they can be made again, and `verify` names the damage until then
+def _kept(folder: Path, row: PatientRow, audited: Mapping[str, str]) -> tuple[VisitSummary, ...]:
+    """None are taken from a file that is damaged or edited, since they can be made again."""
+    with suppress(InputError, OSError):
+        content = (folder / SUMMARIES_FILE).read_bytes()
+        name = f"{PATIENTS_FOLDER}/{row.key}/{SUMMARIES_FILE}"
+        if row.visits and hashlib.sha256(content).hexdigest() == audited.get(name):
+            return Summaries.parse(content, name).visits
+    return ()
 
 
 def _is_scored(visit: VisitSummary, basis: str, policy: Policy) -> bool:

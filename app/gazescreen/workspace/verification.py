@@ -1,6 +1,6 @@
 """Checking the audit trail's chain, and every file against what the trail says of it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -10,11 +10,20 @@ from pydantic import ValidationError
 
 from gazescreen.common.errors import InputError, explain
 from gazescreen.common.files import Progress, sha256_of
+from gazescreen.session.file import SESSION_SUFFIX
 from gazescreen.session.journal import journal_path
 from gazescreen.workspace import unfiled
-from gazescreen.workspace.audit import AUDIT_FILE, HEAD_FILE, AuditEntry, Head, audit_lines
+from gazescreen.workspace.audit import (
+    AUDIT_FILE,
+    HEAD_FILE,
+    AuditEntry,
+    Head,
+    audit_lines,
+    audited_hashes,
+)
 from gazescreen.workspace.contents import audited_files
 from gazescreen.workspace.folder import Workspace
+from gazescreen.workspace.index import PATIENT_FILE, PATIENTS_FOLDER, PatientRow
 from gazescreen.workspace.store import WorkspaceBusy
 
 
@@ -22,11 +31,22 @@ class Verification(NamedTuple):
     head: Head
     files: int
     faults: list[str]
+    edits: int
+    """Files that were changed outside gazescreen and then used, as the trail itself records."""
 
     def sentence(self) -> str:
         if self.faults:
-            return f"Faults found: {len(self.faults)}. The audit trail ends at {self.head}."
-        return f"All {self.files} files agree with the audit trail, which is whole to {self.head}."
+            text = (
+                f"Faults found: {len(self.faults)}. The audit trail ends at {self.head}. Restore a "
+                "back-up into another folder, to get the files as they were."
+            )
+        else:
+            text = (
+                f"All {self.files} files agree with the audit trail, which is whole to {self.head}."
+            )
+        if self.edits:
+            text += f" Edits outside gazescreen, which it lists as “found edited”: {self.edits}."
+        return text
 
 
 def verify(workspace: Workspace, progress: Progress = lambda _: None) -> Verification:
@@ -50,34 +70,56 @@ def verify(workspace: Workspace, progress: Progress = lambda _: None) -> Verific
             for name, sha256 in zip(names, pool.map(hashed, names), strict=True):
                 found[name] = sha256
                 progress(len(found) / len(names))
-        return Verification(workspace.head, len(names), faults_given(workspace, found))
+        edits = sum(b'"action":"found edited"' in line for _, line in audit_lines(workspace.folder))
+        return Verification(workspace.head, len(names), faults_given(workspace, found), edits)
 
 
 def faults_given(workspace: Workspace, found: Mapping[str, str]) -> list[str]:
     """`found` has the SHA-256 of each audited file that is there now."""
-    expected, faults = _follow_chain(workspace.folder)
+    expected, faults = audited_hashes(workspace.folder), _breaks_in_chain(workspace.folder)
     damaged: dict[str, str] = {}
+    owners: dict[str, str] = {}
     with suppress(InputError):
         for row in workspace.refresh():
+            owners[f"{PATIENTS_FOLDER}/{row.key}"] = f"Patient {row.id}: "
             names = [("patient.json", row.problem), *((v.file_name, v.problem) for v in row.visits)]
             damaged |= {f"patients/{row.key}/{name}": problem for name, problem in names if problem}
     for name in sorted({*expected, *found, *damaged}):
-        path = workspace.folder / name
+        whose = owners.get(name.rpartition("/")[0], "")
         if name in damaged:
-            faults.append(f"{name}: {damaged[name]}")
+            faults.append(f"{whose}{name}: {damaged[name]}")
         elif not expected or expected.get(name) == found.get(name):
             continue
         elif name not in found:
-            faults.append(f"{name} is missing.")
-        elif not (unfiled.is_unfiled(workspace, path) or journal_path(path).exists()):
+            faults.append(f"{whose}{name} is missing.")
+        elif not _is_under_way(workspace, name):
             how = "changed" if name in expected else "put there"
-            faults.append(f"{name} is damaged, or was {how} outside gazescreen.")
+            faults.append(f"{whose}{name} is damaged, or was {how} outside gazescreen.")
     return faults
 
 
-def _follow_chain(folder: Path) -> tuple[dict[str, str], list[str]]:
-    """The hash that each file should have, and each place where the chain is broken."""
-    expected: dict[str, str] = {}
+def files_at_odds(
+    workspace: Workspace, rows: Sequence[PatientRow], audited: Mapping[str, str]
+) -> int:
+    """How many records and sessions disagree with the trail, by the index's hashes of sessions."""
+    found = {}
+    for row in rows:
+        name = f"{PATIENTS_FOLDER}/{row.key}/"
+        found[name + PATIENT_FILE] = sha256_of(workspace.folder / (name + PATIENT_FILE))
+        found |= {name + each.file_name: each.sha256 for each in row.visits}
+    expected = {name for name in audited if name.endswith((PATIENT_FILE, SESSION_SUFFIX))}
+    return sum(
+        audited.get(name) != found.get(name) and not _is_under_way(workspace, name)
+        for name in (expected | set(found) if audited else ())
+    )
+
+
+def _is_under_way(workspace: Workspace, name: str) -> bool:
+    path = workspace.folder / name
+    return unfiled.is_unfiled(workspace, path) or journal_path(path).exists()
+
+
+def _breaks_in_chain(folder: Path) -> list[str]:
     faults, head, is_chained, was_unreadable = [], Head(), False, False
     for number, line in audit_lines(folder):
         try:
@@ -95,20 +137,14 @@ def _follow_chain(folder: Path) -> tuple[dict[str, str], list[str]]:
                     "was changed, added or removed."
                 )
             head, is_chained = head.model_copy(update={"sha256": entry.previous}), True
-            for name, sha256 in entry.files.items():
-                if sha256:
-                    expected[name] = sha256
-                elif not expected.pop(name, ""):
-                    for inside in [each for each in expected if each.startswith(f"{name}/")]:
-                        del expected[inside]
         head, was_unreadable = head.after(line), False
     try:
         stated = Head.read(folder / HEAD_FILE)
     except InputError as error:
-        return expected, [*faults, f"The end of {AUDIT_FILE} cannot be checked: {error}"]
+        return [*faults, f"The end of {AUDIT_FILE} cannot be checked: {error}"]
     if stated.sha256 != head.sha256 or (stated.entries != head.entries and not faults):
         faults.append(
             f"{AUDIT_FILE} should end at {stated}, but ends at {head}. Its last entries were "
             "changed, added or cut off."
         )
-    return expected, faults
+    return faults

@@ -14,11 +14,13 @@ from gazescreen.workspace.patient_table import TablePlan, carry_out
 def preview_import(
     parent: QWidget, shell: Shell, plan: TablePlan, done: Callable[[], object]
 ) -> None:
-    table: Table[None] = Table(("Patient", "To do", "Values"), (150, 100))
+    table: Table[str] = Table(("Patient", "To do", "Values"), (150, 100))
     table.setMinimumSize(900, 340)
-    table.set_rows(
-        [((row.after.id, row.action, "; ".join(map(str, row.entered))), None) for row in plan.rows]
-    )
+    values = [(row, "; ".join(map(str, row.entered))) for row in plan.rows]
+    table.set_rows([((row.after.id, row.action, text), text) for row, text in values])
+    whole = Label("Choose a row to read all of it.", "muted")
+    whole.setFixedHeight(3 * whole.fontMetrics().lineSpacing())
+    table.chosen_changed.connect(lambda: whole.setText(table.chosen or ""))
 
     def finish(_: None) -> None:
         done()
@@ -30,6 +32,7 @@ def preview_import(
         "Import these patients?",
         Label(plan.sentences()),
         table,
+        whole,
         Label("In a blinded workspace, a diagnosis shows that patient's results.", "muted"),
         verb="Import all",
         prepare=lambda: lambda _: carry_out(shell.workspace, plan),

@@ -29,16 +29,17 @@ def visit_rows(patients: Sequence[PatientRow]) -> list[Row[Entry]]:
             state = (
                 "damaged or misplaced" if visit.problem else "" if visit.finished else "unfinished"
             )
-            note = " ".join(filter(None, [visit.mark, state, status]))
+            note = ", ".join(filter(None, [status, state, visit.mark]))
             cells = (
                 patient.id,
                 visit.started_text,
-                result if visit.scored else "",
+                result if visit.scored or visit.is_hidden else "Open the report",
                 basis(*visit.basis) if visit.basis else "",
                 diagnosis,
                 note,
             )
             rows.append((cells, Entry(patient, visit)))
         if not patient.visits:
-            rows.append(((patient.id, "none yet", "", "", diagnosis, status), Entry(patient, None)))
+            none = "none" if status else "none yet"
+            rows.append(((patient.id, none, "", "", diagnosis, status), Entry(patient, None)))
     return rows

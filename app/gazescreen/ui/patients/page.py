@@ -40,7 +40,7 @@ from gazescreen.ui.widgets import (
     set_role,
     shortcut,
 )
-from gazescreen.workspace.folder import DeletionReason
+from gazescreen.workspace.folder import DeletionReason, Workspace
 from gazescreen.workspace.patients import Patient
 from gazescreen.workspace.results import seen_listing
 from gazescreen.workspace.unfiled import tidy
@@ -57,7 +57,7 @@ class PatientsPage(TabPage):
         self.search = QLineEdit(
             placeholderText="Search by id, date or result (Ctrl+F)", clearButtonEnabled=True
         )
-        self.table: Table[Entry] = Table(HEADINGS, (130, 150, 200, 260, 100), newest_by=1)
+        self.table: Table[Entry] = Table(HEADINGS, (120, 150, 180, 250, 95), newest_by=1)
         self.search.textChanged.connect(self.table.search)
         self.search.returnPressed.connect(self._to_first_row)
         self.table.chosen_changed.connect(self._show_chosen)
@@ -202,7 +202,7 @@ class PatientsPage(TabPage):
                 self._details.setText(visit.problem if visit and visit.problem else text)
 
         self._shell.background.run(
-            lambda: _described(self._shell.workspace.patient(entry.patient.key)), show, show
+            lambda: _described(self._shell.workspace, entry.patient.key), show, show
         )
 
     def _chosen_path(self) -> Path | None:
@@ -332,7 +332,10 @@ def _elided(text: str, limit: int = 24) -> str:
     return text if len(text) <= limit else f"{text[: limit - 1]}…"
 
 
-def _described(patient: Patient) -> str:
+def _described(workspace: Workspace, key: str) -> str:
+    patient, is_blinded = workspace.patient(key), workspace.policy.blinded
+    if patient.status == "withdrawn and erased":
+        return f"Withdrawn, and their data erased: {patient.status_reason}"
     details = patient.details
     lines = [
         ("Age", details.age_years),
@@ -341,6 +344,7 @@ def _described(patient: Patient) -> str:
         ("Eyes", details.eye_conditions),
         ("Notes", details.notes),
         ("Diagnosis", DIAGNOSES[patient.full_diagnosis] if patient.role == "patient" else None),
+        ("Blind", "no" if patient.role == "patient" and is_blinded and not patient.blind else None),
         ("Status", patient.status_reason and f"{patient.status}: {patient.status_reason}"),
     ]
     return "\n".join(

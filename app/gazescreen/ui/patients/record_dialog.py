@@ -91,6 +91,8 @@ class DiagnosisDialog(JobDialog[Patient]):
             "A diagnosis that is changed no longer counts as blind."
             if patient.diagnosis
             else "In a blinded workspace, saving it shows this patient's results."
+            if patient.blind
+            else "This patient's gaze or result may have been seen, so it will not count as blind."
         )
         super().__init__(
             parent,

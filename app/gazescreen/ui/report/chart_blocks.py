@@ -69,11 +69,11 @@ def draw_scale(painter: QPainter, block: Scale, width: float) -> float:
     painter.drawEllipse(QPointF(to_x(block.probability), top + 21), 11, 11)
     for place, (group, span) in enumerate(block.group_ranges.items()):
         y = top + 42 + 24 * place
-        write(painter, f"Study: {_GROUP_NAMES[group]}", 0, y - 2, LABEL_WIDTH, colour=theme.MUTED)
+        write(painter, f"Paper: {_GROUP_NAMES[group]}", 0, y - 2, LABEL_WIDTH, colour=theme.MUTED)
         _range_bar(painter, span, to_x, y, 12, group)
     caption = "Probability of bipolar depression."
     if block.group_ranges:
-        caption += " The study's bars span the middle 80% of its patients."
+        caption += " The other bars span the middle 80% of the published study's patients."
     return (
         bottom
         + 20

@@ -64,7 +64,7 @@ def _title(figures: Figures) -> str:
 def _headline(figures: Figures) -> Headline:
     accuracy = figures.accuracy
     planned = f" of {figures.plan.planned_size} planned" if figures.plan else ""
-    counts = f"Enrolled: {figures.enrolled}{planned}. Analysed: {figures.analysed}."
+    counts = f"Enrolled: {figures.enrolled}. Analysed: {figures.analysed}{planned}."
     if accuracy.auc is None:
         return Headline("No accuracy can be given yet", [counts, too_few(accuracy)])
     value, low, high = accuracy.auc
@@ -85,6 +85,11 @@ def _cautions(figures: Figures) -> list[str]:
             "These figures are exploratory, since no study has fixed the model and the rules "
             "beforehand."
         )
+    if figures.plan and not (figures.plan.images_sha256 or figures.simulated):
+        cautions.append(
+            "The study's images are not fixed, since the centre's station had no KDEF photos. "
+            "Choose them in Set-up there, and amend the study."
+        )
     return cautions + figures.warnings
 
 
@@ -99,7 +104,7 @@ def _recruitment(figures: Figures) -> list[Block]:
         return [Section("Recruitment", "No patient has been enrolled yet.")]
     steps = [(day.toordinal(), count) for day, count in figures.recruitment]
     first, last = steps[0][0] - 1, max(steps[-1][0], now().date().toordinal())
-    last = first + 4 * math.ceil((last - first) / 4)
+    first = last - 4 * math.ceil((last - first) / 4)
     climb = [(first, 0), *steps, (last, steps[-1][1])]
     points = [
         point
@@ -187,7 +192,7 @@ def _beyond_accuracy(figures: Figures) -> list[Block]:
         f"{retest.median_days:.0f} days apart, the intraclass correlation was "
         f"{with_interval(retest.icc)}. A result that never changed would give 1."
         if retest.icc
-        else f"Only {retest.people} people have two scored visits, and {MIN_RETESTED} are needed."
+        else f"People with two scored visits: {retest.people}. At least {MIN_RETESTED} are needed."
     )
     blocks.append(Section("Does a second visit agree?", reliability))
     if figures.stations:
@@ -218,7 +223,7 @@ def _plan(figures: Figures) -> list[Block]:
         rows += [
             (
                 "Locked",
-                f"{plan.locked:%Y-%m-%d %H:%M}, at version {plan.analysis_version} of the analysis",
+                f"{plan.locked:%Y-%m-%d %H:%M}; scoring version {plan.analysis_version}",
             ),
             (
                 "Eligibility",
@@ -236,10 +241,13 @@ def _plan(figures: Figures) -> list[Block]:
         amendments = [
             (
                 shortened(each.what, 200),
-                f"{each.time:%Y-%m-%d}",
-                shortened(each.reason, 200) or "kept at the site",
+                f"{each.time:%Y-%m-%d}, {each.site}".rstrip(", "),
+                shortened(each.reason, 200) or "(the site has the reason)",
             )
             for each in figures.amendments
         ]
-        blocks += [Section("Amendments"), *_grid(("What changed", "When", "Why"), amendments)]
+        blocks += [
+            Section("Amendments"),
+            *_grid(("What changed", "When and where", "Why"), amendments),
+        ]
     return blocks

@@ -1,5 +1,6 @@
 """Sending a site's package, and merging those of others."""
 
+import re
 from collections.abc import Callable
 
 from gazescreen.common.files import Progress
@@ -34,7 +35,8 @@ def _with_passphrase(
 
 
 def send(page: TabPage, shell: Shell, study: Study) -> None:
-    if path := ask_new_file(page, "Save the package", f"site-{now():%Y-%m-%d}{PACKAGE_SUFFIX}"):
+    site = re.sub(r"\W+", "-", study.sites[0].name).strip("-")
+    if path := ask_new_file(page, "Save the package", f"{site}-{now():%Y-%m-%d}{PACKAGE_SUFFIX}"):
         _with_passphrase(
             page,
             shell,

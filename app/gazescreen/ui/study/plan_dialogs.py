@@ -1,6 +1,7 @@
 """Locking, amending, sharing and joining a study."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from PySide6.QtWidgets import QLineEdit
 
@@ -12,13 +13,14 @@ from gazescreen.ui.dialogs import ask_file, ask_new_file
 from gazescreen.ui.job_dialog import JobDialog
 from gazescreen.ui.shell import Shell, TabPage
 from gazescreen.ui.widgets import STRETCH, Button, Label, form, number_box, row
-from gazescreen.workspace.policy import Eligibility
+from gazescreen.workspace.policy import Eligibility, StudyPlan
 from gazescreen.workspace.study_plan import (
     STUDY_SUFFIX,
     Design,
     amend_study,
     join_study,
     lock_study,
+    plan_in,
     write_study_file,
 )
 
@@ -36,7 +38,7 @@ def then_say(page: TabPage, shell: Shell, text: str = "") -> Callable[[str | Non
 class PlanDialog(JobDialog[None]):
     def __init__(self, page: TabPage, shell: Shell, study: Study) -> None:
         self._shell, self._policy, plan = shell, study.policy, study.policy.study
-        rules = study.policy.eligibility
+        rules, self._last_needed = study.policy.eligibility, 0
         self.name, self.reason = QLineEdit(plan.name if plan else ""), QLineEdit()
         self.prevalence, self.planned = number_box(1, 99, "%"), number_box(10, 100_000, " patients")
         self.auc, self.margin = (
@@ -79,7 +81,7 @@ class PlanDialog(JobDialog[None]):
             "station's images and this release's scoring. Send the sites the study's file again."
             if plan
             else f"Locking fixes these, the model ({study.model.card.name}), the slides and this "
-            "station's images, and turns blinding on. Any later change is listed as an amendment."
+            "station's KDEF images, and turns blinding on. Later changes are amendments."
         )
         super().__init__(
             page,
@@ -101,7 +103,12 @@ class PlanDialog(JobDialog[None]):
         return patients_needed(self.auc.value(), self.margin.value(), self.prevalence.value() / 100)
 
     def _calculate(self) -> None:
-        self._needed.setText(f"Needs {self._patients_needed():,}: use that")
+        """The planned size follows, until the coordinator has chosen another."""
+        needed = self._patients_needed()
+        self._needed.setText(f"Needs {needed:,}: use that")
+        if self.planned.value() == self._last_needed:
+            self.planned.setValue(needed)
+        self._last_needed = needed
 
     def _job(self) -> Callable[[Progress], None]:
         workspace, seen, reason = self._shell.workspace, self._policy, self.reason.text()
@@ -141,13 +148,19 @@ def save_study_file(page: TabPage, shell: Shell, study: Study) -> None:
 
 
 def join(page: TabPage, shell: Shell, study: Study) -> None:
-    if path := ask_file(page, "Choose the study's file", f"*{STUDY_SUFFIX}"):
+    def ask(path: Path, plan: StudyPlan) -> None:
         JobDialog(
             page,
             shell,
-            f"Join from {path.name}?",
-            Label("This workspace takes the study's model, prevalence, eligibility and blinding."),
+            f"Join the study {plan.name}?",
+            Label(
+                f"It was locked on {plan.locked:%Y-%m-%d}, and plans {plan.planned_size} patients. "
+                "This workspace takes its model, prevalence, eligibility and blinding."
+            ),
             verb="Join",
             prepare=lambda: lambda _: join_study(shell.workspace, path),
             done=then_say(page, shell),
         )
+
+    if path := ask_file(page, "Choose the study's file", f"*{STUDY_SUFFIX}"):
+        shell.background.run(lambda: plan_in(path), lambda plan: ask(path, plan))
