@@ -125,7 +125,7 @@ def test_the_pdf_needs_no_display_and_keeps_text_as_text(workspace, sealed_sessi
     )
     path = file_visit(workspace, patient, sealed_session, real=False)
     assert run_without_display("report", path, "--pdf", tmp_path / "r.pdf").returncode == 0
-    text = subprocess.check_output(["pdftotext", tmp_path / "r.pdf", "-"], text=True)
+    text = subprocess.check_output(["pdftotext", tmp_path / "r.pdf", "-"], encoding="utf-8")
     pages = [" ".join(page.split()) for page in text.split("\f")[:-1]]
     assert all("SIMULATED" in page and "<b>=P&7</b>" in page for page in pages)
     assert f"Probability of BD {api.score(path).bd_probability:.0%}" in pages[0]

@@ -1,5 +1,4 @@
 import json
-import resource
 import stat
 import subprocess
 import sys
@@ -18,15 +17,21 @@ from gazescreen.workspace.audit import read_audit
 from gazescreen.workspace.backup import restore
 from gazescreen.workspace.unfiled import tidy
 from gazescreen.workspace.verification import verify
+from support.platforms import posix_only
 
 
-def test_a_session_is_read_back_whole_and_is_private(sealed_session, tmp_path):
+def test_a_session_is_read_back_whole(sealed_session, tmp_path):
     session = read_session(sealed_session)
     session.header = session.header.changed(patient_id='患者 "7" <b>/..')
     write_session(session, tmp_path / "s.h5")
     again = read_session(tmp_path / "s.h5")
     assert (again.header, again.entries()) == (session.header, session.entries())
     assert again.samples.tobytes() == session.samples.tobytes()
+
+
+@posix_only("file modes")
+def test_a_session_is_private(sealed_session, tmp_path):
+    write_session(read_session(sealed_session), tmp_path / "s.h5")
     assert stat.S_IMODE((tmp_path / "s.h5").stat().st_mode) == 0o600
 
 
@@ -40,8 +45,11 @@ def test_plain_h5py_reads_it_as_documented(sealed_session):
         assert json.loads(file["results"][0])["model_name"] == "default"
 
 
+@posix_only("a limit on file size")
 @pytest.mark.parametrize("room_bytes", [100, 600_000])
 def test_a_write_that_runs_out_of_room_leaves_the_old_file(session_copy, room_bytes):
+    import resource
+
     before = session_copy.read_bytes()
     run = subprocess.run(
         [sys.executable, "-m", "gazescreen", "score", "--save", session_copy],

@@ -245,7 +245,7 @@ def test_the_table_its_codebook_and_redcaps_files_agree(workspace, tmp_path):
                 assert (
                     f"| {value}, " in "| " + fields[name]["Choices, Calculations, OR Slider Labels"]
                 )
-    text = subprocess.check_output(["pdftotext", tmp_path / "s.pdf", "-"], text=True)
+    text = subprocess.check_output(["pdftotext", tmp_path / "s.pdf", "-"], encoding="utf-8")
     assert "excluded: age" in text
 
 

@@ -49,15 +49,17 @@ class OpenGazeServer:
         self.sees_eyes, self.skew = True, 0.0
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
-        self._client, self._streaming = None, False
+        self._client, self._streaming, self._closing = None, False, False
         self._points, self._due = [], []
         self._sending = threading.RLock()
         self._thread = threading.Thread(target=self._serve)
         self._thread.start()
 
     def close(self):
-        self._listener.shutdown(socket.SHUT_RDWR)
+        self._closing = True
         self.hang_up()
+        # Windows cannot shut a listening socket down, so a last caller wakes its thread.
+        socket.create_connection(("127.0.0.1", self.port)).close()
         self._thread.join()
         self._listener.close()
 
@@ -93,7 +95,7 @@ class OpenGazeServer:
 
     def _serve(self):
         with suppress(OSError):
-            while True:
+            while not self._closing:
                 self._client, _ = self._listener.accept()
                 self._client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 with self._client, self._client.makefile() as lines, suppress(OSError):

@@ -69,7 +69,9 @@ def test_two_sites_from_a_new_study_to_the_pooled_pdf(user, choose, tmp_path, qu
     user.click("Merge")
     choose(tmp_path / "study.pdf")
     user.click("Save as PDF")
-    text = subprocess.check_output(["pdftotext", "-layout", tmp_path / "study.pdf", "-"], text=True)
+    text = subprocess.check_output(
+        ["pdftotext", "-layout", tmp_path / "study.pdf", "-"], encoding="utf-8"
+    )
     for words in (
         "<b>GAZE-1</b>",
         "Enrolled: 12 of",

@@ -1,4 +1,3 @@
-import grp
 import os
 import stat
 import subprocess
@@ -17,6 +16,7 @@ from gazescreen.workspace.folder import Workspace
 from gazescreen.workspace.unfiled import tidy
 from gazescreen.workspace.verification import verify
 from support.commands import contents
+from support.platforms import posix_only
 from support.visits import file_visit
 
 
@@ -43,7 +43,10 @@ def test_bad_ids_are_refused(workspace, patient_id, cause):
         workspace.add_patient(patient_id)
 
 
+@posix_only("file modes and groups")
 def test_files_are_private_to_the_owner_or_the_group(tmp_path, sealed_session):
+    import grp
+
     for group, expected in (
         (None, {0o600, 0o700}),
         (grp.getgrgid(os.getgid()).gr_name, {0o660, 0o770}),
