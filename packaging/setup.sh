@@ -37,7 +37,8 @@ fi
 
 [[ -x .venv/bin/pip ]] || python3 -m venv .venv
 echo "Installing gazescreen into .venv …"
-.venv/bin/pip install --quiet --disable-pip-version-check --editable "$project"
+.venv/bin/pip install --quiet --disable-pip-version-check --constraint requirements.lock \
+    --editable "$project"
 
 if [[ $1 == demo ]]; then
     exec .venv/bin/gazescreen "$@"
