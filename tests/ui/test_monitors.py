@@ -5,7 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from support.platforms import posix_only
 
+
+@posix_only("an X server with two monitors")
 @pytest.mark.parametrize("scale", ["1", "1.5"])
 def test_the_patient_has_their_own_monitor_at_true_size_and_losing_it_pauses(scale):
     script = Path(__file__).with_name("two_monitors.py")
