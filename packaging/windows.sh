@@ -11,7 +11,7 @@ work=$(realpath -m "${GAZESCREEN_WINE:-build/windows}")
 prefix=$work/prefix
 
 install_wine() {
-    [[ -e $work/trixie/usr/bin/wine ]] && return
+    [[ -L $work/trixie/usr/bin/wine ]] && return
     apt-get update -qq
     apt-get install -y -qq --no-install-recommends debootstrap nsis openbox xauth xvfb
     # Debian 12's own Wine cannot start this Qt.
