@@ -1,5 +1,6 @@
-"""Publish the rows that come on standard input, each a time and six channels."""
+"""Publish the rows that come on standard input, each a time and a value for each channel."""
 
+import json
 import os
 import sys
 from pathlib import Path
@@ -8,16 +9,16 @@ import numpy as np
 import pylsl
 
 assert Path(os.environ["LSLAPICFG"]).is_file()
-stream = pylsl.StreamInfo(sys.argv[1], "Gaze", 6, 60, "float32", "test-source")
+name, rate_hz, source_id, described = json.loads(sys.stdin.readline())
+stream = pylsl.StreamInfo(name, "Gaze", len(described), rate_hz, "float32", source_id)
 channels = stream.desc().append_child("channels")
-for eye in ("left", "right"):
-    for name, unit in (("x", "screencoords"), ("y", "screencoords"), ("pupil", "mm")):
-        channel = channels.append_child("channel")
-        channel.append_child_value("label", f"{eye}_{name}")
-        channel.append_child_value("unit", unit)
+for fields in described:
+    channel = channels.append_child("channel")
+    for key, value in fields.items():
+        channel.append_child_value(key, value)
 outlet = pylsl.StreamOutlet(stream)
 print(flush=True)
 for line in sys.stdin:
     outlet.wait_for_consumers(20)
-    rows = np.frombuffer(bytes.fromhex(line)).reshape(-1, 7)
+    rows = np.frombuffer(bytes.fromhex(line)).reshape(-1, 1 + len(described))
     outlet.push_chunk(rows[:, 1:].tolist(), rows[:, 0].tolist())

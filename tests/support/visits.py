@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from gazescreen.acquisition.acceptance import run_acceptance
 from gazescreen.acquisition.dialogue import AutomaticOperator, Command, NoScreen
 from gazescreen.acquisition.plan import open_rig, run_visit
 from gazescreen.acquisition.simulation import run_unattended, simulated_plan
@@ -97,3 +98,9 @@ def conduct(tracker, clock, operator=None, path=None, presenter=None, **changes)
     plan = replace(simulated_plan(load_profile("mdd"), clock, path), tracker=tracker, **changes)
     with open_rig(plan, presenter or NoScreen(clock), operator or ScriptedOperator()) as rig:
         return run_visit(rig, plan)
+
+
+def on_site_test(tracker, clock, corner_px=None):
+    plan = replace(simulated_plan(load_profile("mdd"), clock, None), tracker=tracker)
+    with open_rig(plan, NoScreen(clock), ScriptedOperator()) as rig:
+        return {each.name: each for each in run_acceptance(rig, corner_px).checks}

@@ -11,10 +11,10 @@ from gazescreen.acquisition.dialogue import Action, Step
 from gazescreen.gaze.samples import count_lost, join_samples
 from gazescreen.trackers.addresses import make_tracker
 from gazescreen.trackers.link import TrackerLink
-from gazescreen.trackers.open_gaze import OpenGazeParser, records_to_samples
+from gazescreen.trackers.open_gaze import OpenGazeParser, records_to_samples, tick_frequency
 from gazescreen.trackers.tracker import TrackerError
-from support.devices import LockstepClock, OpenGazeServer, watch_a_patient
-from support.visits import ScriptedOperator, conduct
+from support.devices import CAMERA_AHEAD_MM, LockstepClock, OpenGazeServer, watch_a_patient
+from support.visits import ScriptedOperator, conduct, on_site_test
 
 
 @pytest.fixture
@@ -30,8 +30,9 @@ def server(clock):
 
 @pytest.fixture
 def driver(clock, server):
-    with closing(make_tracker(f"gazepoint://127.0.0.1:{server.port}", clock, None)) as driver:
-        watch_a_patient(driver, clock, server.send_samples)
+    address = f"gazepoint://127.0.0.1:{server.port}"
+    with closing(make_tracker(address, clock, None, camera_offset_mm=CAMERA_AHEAD_MM)) as driver:
+        server.patient = watch_a_patient(driver, clock, server.send_samples)
         yield driver
 
 
@@ -60,7 +61,7 @@ def test_only_the_flags_are_trusted(driver, clock):
     samples = run_for(driver, clock, 30)
     assert 0.9 < samples["valid"].mean() < 1
     assert np.isnan(samples["eye_position_mm"][:, 0]).all()
-    assert samples["eye_position_mm"][0, 1] == pytest.approx([30, 0, 650])
+    assert samples["eye_position_mm"][0, 1] == pytest.approx([30, 0, 650], abs=1)
     assert samples["pupil"][0, 1] == pytest.approx(4)
 
 
@@ -74,6 +75,59 @@ def test_a_skewed_clock_is_followed_to_within_5_ms(driver, clock, server, skew):
         parts.append(driver.read())
     samples = join_samples(parts)[300:]
     assert np.abs(samples["time_s"] - (samples["counter"] - 43_333) / 60).max() < 0.005
+
+
+@pytest.mark.parametrize("sends_seconds", [True, False])
+@pytest.mark.parametrize("stated", ["4704405731611246592", "1000000000", "1", "0", None])
+def test_the_tick_frequency_is_measured(driver, clock, server, stated, sends_seconds):
+    server.stated["TIME_TICK_FREQUENCY"], server.sends_seconds = f'FREQ="{stated}"', sends_seconds
+    if stated is None:
+        server.refused.add("TIME_TICK_FREQUENCY")
+    link = TrackerLink(driver, clock)
+    assert link.connect().rate_hz == 60
+    samples = run_for(link, clock, 20)[600:]
+    assert np.abs(samples["time_s"] - (samples["counter"] - 43_333) / 60).max() < 0.005
+
+
+@pytest.mark.parametrize("stated", ['VALUE="GP3HD" BUS="USB2" RATE="150"', 'VALUE="NONE"'])
+def test_the_rate_is_measured(driver, clock, server, stated):
+    server.stated["PRODUCT_ID"] = stated
+    server.patient.spoil(true_rate_hz=75)
+    assert TrackerLink(driver, clock).connect().rate_hz == 75
+
+
+@pytest.mark.parametrize(("change", "cause"), [("serial", "A different"), ("rate", "150 samples")])
+def test_a_reconnection_takes_only_the_same_device_at_its_rate(
+    driver, clock, server, change, cause
+):
+    link = TrackerLink(driver, clock)
+    link.connect()
+    run_for(link, clock, 1)
+    server.hang_up()
+    if change == "serial":
+        server.stated["SERIAL_ID"] = 'VALUE="7"'
+    else:
+        server.patient.spoil(true_rate_hz=150)
+    assert not len(run_for(link, clock, 6))
+    assert cause in link.fault
+    server.stated["SERIAL_ID"] = 'VALUE="0"'
+    server.patient.spoil(true_rate_hz=60)
+    assert len(run_for(link, clock, 4))
+    assert not link.fault
+
+
+@pytest.mark.parametrize(
+    ("tracked", "outcome"),
+    [
+        ('X="-1920" Y="0" WIDTH="1920" HEIGHT="1080"', "pass"),
+        ('X="0" Y="0" WIDTH="1920" HEIGHT="1080"', "fail"),
+        ('X="-1920" Y="0" WIDTH="1366" HEIGHT="768"', "fail"),
+        ("", "note"),
+    ],
+)
+def test_the_on_site_test_compares_the_tracked_screen(driver, clock, server, tracked, outcome):
+    server.stated["SCREEN_SIZE"] = tracked
+    assert on_site_test(driver, clock, (-1920, 0))["Monitor"].outcome == outcome
 
 
 @pytest.mark.parametrize("trouble", ["stall", "hang up", "rubbish", "flood"])
@@ -140,6 +194,9 @@ def test_the_real_wire_log(data_folder):
     samples = records_to_samples([each for each in messages if each.tag == "REC"], 3.518e6)
     assert (len(samples), count_lost(samples)) == (312, 0)
     assert np.nanmax(samples["eye_position_mm"][..., 2]) < 1000
+    second = [each for each in messages if each.tag == "REC"][100:160]
+    second = [each._replace(arrival_s=index / 60) for index, each in enumerate(second)]
+    assert tick_frequency(second, stated=4.7e18) == pytest.approx(3.518e6, rel=1e-3)
 
 
 pieces = st.sampled_from(

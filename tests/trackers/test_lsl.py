@@ -3,10 +3,10 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from gazescreen.gaze.samples import count_lost
+from gazescreen.gaze.samples import count_lost, join_samples
 from gazescreen.protocol.screen import STUDY_SCREEN
 from gazescreen.trackers.addresses import make_tracker
-from gazescreen.trackers.link import TrackerLink
+from gazescreen.trackers.link import TrackerLink, listen
 from gazescreen.trackers.lsl_channels import (
     Channel,
     ChannelMap,
@@ -15,7 +15,14 @@ from gazescreen.trackers.lsl_channels import (
     refuse_scene_camera,
 )
 from gazescreen.trackers.tracker import TrackerError
-from support.devices import LockstepClock, LslOutlet, watch_a_patient
+from support.devices import (
+    EYELINK_APP,
+    GAZEPOINT_BRIDGE,
+    TOBII_APP,
+    LockstepClock,
+    LslOutlet,
+    watch_a_patient,
+)
 from support.visits import conduct
 
 
@@ -49,10 +56,58 @@ def test_a_sender_that_dies_raises_an_alarm_and_is_found_again():
             assert not faults_over(1)
         assert faults_over(0.9)
         with closing(outlet := LslOutlet("flaky")):
-            clock.after_sleep, sending = lambda: None, clock.after_sleep
-            faults_over(1.6)
-            clock.after_sleep = sending
-            assert not faults_over(0.5)
+            assert not faults_over(2.1)
+
+
+@pytest.mark.parametrize("stated_hz", [600, 0])
+def test_the_rate_is_measured(stated_hz):
+    clock = LockstepClock()
+    driver = make_tracker("lsl://rate", clock, None)
+    with (
+        closing(LslOutlet("rate", TOBII_APP._replace(stated_rate_hz=stated_hz))) as outlet,
+        closing(TrackerLink(driver, clock)) as link,
+    ):
+        watch_a_patient(driver, clock, lambda samples: outlet.send_samples(samples, driver), 120)
+        assert link.connect().rate_hz == 120
+
+
+def test_timestamps_that_are_not_seconds_are_refused():
+    clock = LockstepClock()
+    driver = make_tracker("lsl://milliseconds", clock, None)
+
+    def send(samples):
+        outlet.send_rows(np.c_[1000 * samples["time_s"] + 1, TOBII_APP.values(samples)], driver)
+
+    with closing(LslOutlet("milliseconds")) as outlet:
+        watch_a_patient(driver, clock, send)
+        with pytest.raises(TrackerError, match="do not keep time"):
+            TrackerLink(driver, clock).connect()
+
+
+def test_eyelinks_unlabelled_pixels_and_untracked_eye():
+    clock = LockstepClock()
+    driver = make_tracker("lsl://EyeLink", clock, STUDY_SCREEN)
+    with closing(LslOutlet("EyeLink", EYELINK_APP)) as outlet:
+        watch_a_patient(driver, clock, lambda samples: outlet.send_samples(samples, driver))
+        samples = join_samples(list(listen(driver, clock, 3)))
+    assert not samples["valid"][:, 0].any()
+    assert np.isnan(samples["pupil"][:, 0]).all()
+    seen = samples[samples["valid"][:, 1]]
+    assert np.median(seen["gaze"][:, 1], axis=0) == pytest.approx([0.5, 0.5], abs=0.03)
+    assert np.median(seen["pupil"][:, 1]) == 900
+
+
+@pytest.mark.parametrize("raw", [[], [{"label": "BPOGX"}, {"label": "BPOGY"}]])
+def test_gazepoints_fixation_filter_is_refused_even_if_it_was_chosen(raw):
+    chosen = ChannelMap(left=EyeChannels(x=0, y=1))
+    driver = make_tracker("lsl://bridge", LockstepClock(), None, channel_map=chosen)
+    producer = GAZEPOINT_BRIDGE._replace(channels=GAZEPOINT_BRIDGE.channels + raw)
+    with (
+        closing(LslOutlet("bridge", producer)),
+        closing(driver),
+        pytest.raises(TrackerError, match=r"fixation filter.*choose Gazepoint"),
+    ):
+        driver.connect()
 
 
 def labelled(*labels, **fields):

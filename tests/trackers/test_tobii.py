@@ -1,9 +1,4 @@
-"""The stand-in never reaches a device. Each call to it is checked against the real module."""
-
-import re
 import sys
-from collections import deque
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,112 +7,24 @@ from gazescreen.acquisition.dialogue import Action, Step
 from gazescreen.trackers.addresses import make_tracker
 from gazescreen.trackers.clock import VirtualClock
 from gazescreen.trackers.tracker import TrackerError
-from support.visits import ScriptedOperator, TroubledTracker, conduct
+from support.visits import ScriptedOperator, TroubledTracker, conduct, on_site_test
 
-real = pytest.importorskip("TittaPy_v2", reason="the tobii extra is not installed")
-PYTHON_TYPES = {str: "str", bool: "bool", list: "Sequence"}
-CLOCK_START_US = 7_000_000_000
-
-
-class StandIn:
-    model, serial_number, frequency = "Tobii Pro Spark", "TPE01", 60
-
-    def __init__(self, patient):
-        self.patient, self.results, self.applied = patient, deque(), []
-        self.calibrating, self.computed, self.status = False, 0, real.calibration_status.success
-
-    def _done(self, action, **fields):
-        work = {"action": getattr(real.calibration_action, action)}
-        self.results += [None, {"work_item": work, "status": 0, "status_string": "", **fields}]
-
-    def start(self, stream):
-        return bool(self.patient.connect())
-
-    def stop(self, stream):
-        return True
-
-    def consume_N(self, stream):
-        samples = self.patient.read()
-        times_us = np.rint(1e6 * samples["time_s"]).astype(np.int64)
-        gaze = {"system_time_stamp": times_us + CLOCK_START_US, "device_time_stamp": times_us + 5}
-        for place, eye in enumerate(("left", "right")):
-            for part in ("gaze_point", "pupil", "gaze_origin"):
-                gaze[f"{eye}_{part}_valid"] = samples["valid"][:, place]
-            gaze[f"{eye}_pupil_diameter"] = samples["pupil"][:, place]
-            for axis, values in zip("xy", samples["gaze"][:, place].T, strict=True):
-                gaze[f"{eye}_gaze_point_on_display_area_{axis}"] = values
-            for axis, values in zip("xyz", samples["eye_position_mm"][:, place].T, strict=True):
-                gaze[f"{eye}_gaze_origin_in_user_coordinates_{axis}"] = values
-        return gaze
-
-    def enter_calibration_mode(self, do_monocular):
-        self.calibrating = True
-        self._done("enter")
-
-    def leave_calibration_mode(self, force):
-        self.calibrating = False
-        self._done("exit")
-
-    def calibration_collect_data(self, coordinates):
-        assert self.calibrating
-        self._done("collect_data")
-
-    def calibration_discard_data(self, coordinates):
-        self._done("discard_data")
-
-    def calibration_compute_and_apply(self):
-        self.computed += 1
-        self._done("compute", calibration_result={"status": self.status, "points": []})
-
-    def calibration_get_data(self):
-        self._done("get_calibration_data", calibration_data=[self.computed])
-
-    def calibration_apply_data(self, cal_data):
-        self.applied.append(cal_data)
-        self._done("apply_calibration_data")
-
-    def calibration_retrieve_result(self):
-        return self.results.popleft() if self.results else None
-
-
-class Checked:
-    def __init__(self, device):
-        self.device, self.called = device, []
-
-    def __getattr__(self, name):
-        described, ours = getattr(real.EyeTracker, name), getattr(self.device, name)
-        if isinstance(described, property):
-            return ours
-
-        def call(*arguments):
-            signature = re.search(r"\(self: [\w.]+(.*)\) ->", described.__doc__)[1]
-            parameters = re.split(r", (?=\w+: )", signature)[1:]
-            assert (
-                sum(" = " not in each for each in parameters) <= len(arguments) <= len(parameters)
-            )
-            for argument, parameter in zip(arguments, parameters, strict=False):
-                assert PYTHON_TYPES[type(argument)] in parameter
-            self.called.append(name)
-            return ours(*arguments)
-
-        return call
+sdk = pytest.importorskip("support.tobii_sdk", reason="the tobii extra is not installed")
+real = sdk.real
 
 
 @pytest.fixture
 def rig(monkeypatch):
     clock = VirtualClock()
-    checked = Checked(StandIn(TroubledTracker(clock, rate_hz=60)))
-    module = SimpleNamespace(
-        EyeTracker=lambda address: checked,
-        get_system_timestamp=lambda: round(1e6 * clock.now_s()) + CLOCK_START_US,
-        calibration_action=real.calibration_action,
-        calibration_status=real.calibration_status,
-    )
-    assert all(hasattr(real, name) for name in vars(module))
-    monkeypatch.setitem(sys.modules, "TittaPy_v2", module)
+    checked = sdk.install_sdk(monkeypatch, sdk.Spark(TroubledTracker(clock, rate_hz=60)), clock)
     driver = make_tracker("tobii://tobii-prp://TPE01", clock, None)
     driver.scene_changed = checked.device.patient.scene_changed
     return driver, clock, checked
+
+
+def first_failure(driver, clock):
+    operator = ScriptedOperator({Step.REVIEW: [Action.STOP]})
+    return conduct(driver, clock, operator).session.attempts[0].failure
 
 
 def test_a_whole_session_with_a_redone_point_and_an_earlier_attempt(rig):
@@ -129,8 +36,8 @@ def test_a_whole_session_with_a_redone_point_and_an_earlier_attempt(rig):
     samples = assessment.session.samples
     assert checked.called.count("calibration_collect_data") == 6
     assert (checked.device.applied, checked.device.calibrating) == ([[1]], False)
-    assert np.diff(samples["time_s"]) == pytest.approx(1 / 60, abs=1e-5)
-    assert np.nanmedian(samples["eye_position_mm"][..., 2]) == pytest.approx(650, abs=5)
+    from_screen_mm = np.nanmedian(samples["eye_position_mm"].mean(axis=1), axis=0)
+    assert from_screen_mm == pytest.approx([0, 0, 650], abs=5)
     assert len(assessment.ruling.scored) == 15
 
 
@@ -138,11 +45,78 @@ def test_a_whole_session_with_a_redone_point_and_an_earlier_attempt(rig):
 def test_the_status_is_read_and_not_just_tested_for_truth(rig, status, failed):
     driver, clock, checked = rig
     checked.device.status = getattr(real.calibration_status, status)
-    session = conduct(driver, clock, ScriptedOperator({Step.REVIEW: [Action.STOP]})).session
-    assert bool(session.attempts[0].failure) == failed
+    assert bool(first_failure(driver, clock)) == failed
+
+
+def test_the_slides_are_recorded_out_of_calibration_mode_and_at_the_first_rate(rig):
+    driver, clock, checked = rig
+    modes = []
+    checked.device.patient.on_slide[1] = lambda: modes.append(checked.device.calibrating)
+    session = conduct(driver, clock).session
+    times_s = session.samples["time_s"]
+    assert modes == [False]
+    assert np.diff(times_s[times_s > session.presentations[0].onset_s]) == pytest.approx(
+        1 / 60, abs=1e-5
+    )
+
+
+def test_a_tracker_that_a_crash_left_calibrating_is_freed(rig):
+    driver, clock, checked = rig
+    checked.device.calibrating = True
+    assert not first_failure(driver, clock)
+    assert checked.called.index("leave_calibration_mode") < checked.called.index(
+        "enter_calibration_mode"
+    )
+
+
+@pytest.mark.parametrize(
+    ("action", "status", "cause"),
+    [
+        ("enter", "SE_CALIBRATION_ALREADY_STARTED", "Another program is calibrating"),
+        ("collect_data", "SE_CONNECTION_FAILED", "CONNECTION_FAILED"),
+        ("compute", "SE_INSUFFICIENT_LICENSE", "INSUFFICIENT_LICENSE"),
+        ("get_calibration_data", "SE_INTERNAL", "SE_INTERNAL"),
+        ("compute", "SE_OPERATION_FAILED", "Check the seating"),
+    ],
+)
+def test_only_unseen_eyes_are_blamed_on_the_seating(rig, action, status, cause):
+    driver, clock, checked = rig
+    checked.device.refusals[action] = [status]
+    assert cause in first_failure(driver, clock)
+
+
+def test_a_point_that_was_blinked_away_is_collected_again(rig):
+    driver, clock, checked = rig
+    checked.device.refusals["collect_data"] = ["SE_OPERATION_FAILED"]
+    assert not first_failure(driver, clock)
+    assert checked.called.count("calibration_collect_data") == 6
+
+
+def test_a_device_that_only_the_older_sdk_knows_is_found(rig, monkeypatch):
+    driver, clock, checked = rig
+    sdk.install_sdk(monkeypatch, checked.device, clock, known_to="TittaPy_v1")
+    assert driver.connect().serial == "TPE01"
+    sdk.install_sdk(monkeypatch, checked.device, clock, known_to=None)
+    with pytest.raises(TrackerError, match="No Tobii tracker answers"):
+        driver.connect()
+
+
+@pytest.mark.parametrize(("size_mm", "outcome"), [((510, 287), "pass"), ((531, 299), "fail")])
+def test_the_on_site_test_compares_the_display_area(rig, size_mm, outcome):
+    driver, clock, checked = rig
+    checked.device.display_area = sdk.display_area(*size_mm)
+    assert on_site_test(driver, clock)["Monitor"].outcome == outcome
+
+
+def test_a_display_that_was_never_set_up_is_refused(rig):
+    driver, _, checked = rig
+    checked.device.display_area = sdk.display_area(0, 0)
+    with pytest.raises(TrackerError, match="Eye Tracker Manager"):
+        driver.connect()
 
 
 def test_without_the_extra_the_remedy_is_named(monkeypatch):
-    monkeypatch.setitem(sys.modules, "TittaPy_v2", None)
+    for name in ("TittaPy_v1", "TittaPy_v2"):
+        monkeypatch.setitem(sys.modules, name, None)
     with pytest.raises(TrackerError, match="not installed"):
         make_tracker("tobii://TPE01", VirtualClock(), None).connect()

@@ -21,7 +21,7 @@ SAMPLE_DTYPE = np.dtype(
         ("gaze", "<f4", (2, 2)),  # [left, right] × [x, y], as screen fractions
         ("valid", "?", (2,)),
         ("pupil", "<f4", (2,)),
-        ("eye_position_mm", "<f4", (2, 3)),  # the viewer's right, up, and away from the tracker
+        ("eye_position_mm", "<f4", (2, 3)),  # the viewer's right, up, and away from the screen
     ]
 )
 Samples = NDArray[np.void]

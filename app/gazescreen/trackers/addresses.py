@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from gazescreen.protocol.screen import STUDY_SCREEN, Screen
 from gazescreen.trackers.clock import Clock
-from gazescreen.trackers.gazepoint import DEFAULT_PORT, GazepointTracker
+from gazescreen.trackers.gazepoint import DEFAULT_PORT, GazepointTracker, usual_camera_offset_mm
 from gazescreen.trackers.imperfections import Imperfections
 from gazescreen.trackers.lsl import LslTracker
 from gazescreen.trackers.lsl_channels import ChannelMap
@@ -22,6 +22,7 @@ def make_tracker(
     screen: Screen | None,
     *,
     channel_map: ChannelMap | None = None,
+    camera_offset_mm: float | None = None,
     pointer: Callable[[], ScreenPoint] | None = None,
 ) -> Tracker:
     """The driver, not yet connected. The mouse needs a `pointer`, which only a window has."""
@@ -33,7 +34,9 @@ def make_tracker(
         case "mouse" if pointer:
             return MouseTracker(clock, pointer)
         case "gazepoint" if place:
-            return GazepointTracker(clock, *_host_and_port(place))
+            if camera_offset_mm is None:
+                camera_offset_mm = usual_camera_offset_mm(screen or STUDY_SCREEN)
+            return GazepointTracker(clock, *_host_and_port(place), camera_offset_mm)
         case "lsl" if place:
             return LslTracker(clock, screen, place, channel_map)
         case "tobii" if place:

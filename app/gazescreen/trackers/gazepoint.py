@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from gazescreen.gaze.samples import Samples
+from gazescreen.protocol.screen import Screen
 from gazescreen.session.contents import TrackerInfo
 from gazescreen.trackers.clock import Clock
 from gazescreen.trackers.clock_sync import ClockSync
@@ -17,22 +18,33 @@ from gazescreen.trackers.open_gaze import (
     OpenGazeParser,
     encode,
     records_to_samples,
+    tick_frequency,
 )
+from gazescreen.trackers.pace import MEASURING_POLL_S, MEASURING_S, UNSTATED_RATE_HZ
+from gazescreen.trackers.tracked_display import TrackedDisplay
 from gazescreen.trackers.tracker import CalibrationGuide, ScreenPoint, Tracker, TrackerError
 
 DEFAULT_PORT = 4242
 REPLY_TIMEOUT_S = 2.0
 TRAVEL_S = 0.8
 COLLECTION_S = 1.2
-DEFAULT_RATE_HZ = 60
 MAX_READS_PER_POLL = 64
-_FIELD_GROUPS = ("COUNTER", "TIME_TICK", "POG_LEFT", "POG_RIGHT", "EYE_LEFT", "EYE_RIGHT")
+USUAL_MOUNT_BELOW_MM = 30
+_FIELD_GROUPS = ("COUNTER", "TIME", "TIME_TICK", "POG_LEFT", "POG_RIGHT", "EYE_LEFT", "EYE_RIGHT")
+
+
+def usual_camera_offset_mm(screen: Screen) -> float:
+    """Until it is measured: that of a camera just under the screen, looking up at the eyes."""
+    below_mm = screen.height_mm / 2 + USUAL_MOUNT_BELOW_MM
+    return screen.distance_mm - math.hypot(screen.distance_mm, below_mm)
 
 
 class GazepointTracker(Tracker):
     calibrates = True
 
-    def __init__(self, clock: Clock, host: str, port: int = DEFAULT_PORT) -> None:
+    def __init__(self, clock: Clock, host: str, port: int, camera_offset_mm: float) -> None:
+        """`camera_offset_mm` is how much further the eyes are from the screen than the camera."""
+        self._camera_offset_mm = camera_offset_mm
         self._clock, self._address = clock, (host, port)
         self._socket: socket.socket | None = None
         self._records: list[OpenGazeMessage] = []
@@ -50,28 +62,49 @@ class GazepointTracker(Tracker):
                 f"No Gazepoint tracker answers at {host}:{port}. Start Gazepoint Control."
             ) from None
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self._ticks_per_second = self._ask("GET", "TIME_TICK_FREQUENCY").number("FREQ")
-        if not self._ticks_per_second > 0:
-            raise TrackerError("The tracker gave no clock frequency. Update Gazepoint Control.")
+        frequency = self._ask("GET", "TIME_TICK_FREQUENCY", required=False)
         product = self._ask("GET", "PRODUCT_ID", required=False)
         serial = self._ask("GET", "SERIAL_ID", required=False)
         for group in (*_FIELD_GROUPS, "DATA"):
             self._ask("SET", f"ENABLE_SEND_{group}", STATE=1)
+        self._measure_ticks(frequency.number("FREQ"))
         rate_hz = product.number("RATE")
         return TrackerInfo(
             name=f"Gazepoint {product.fields.get('VALUE', '')}".strip(),
-            rate_hz=rate_hz if rate_hz > 0 else DEFAULT_RATE_HZ,
+            rate_hz=rate_hz if rate_hz > 0 else UNSTATED_RATE_HZ,
             serial=serial.fields.get("VALUE", ""),
         )
+
+    def _measure_ticks(self, stated: float) -> None:
+        end_s = self._clock.now_s() + REPLY_TIMEOUT_S
+        while self._clock.now_s() < end_s:
+            self._clock.sleep_until(self._clock.now_s() + MEASURING_POLL_S)
+            self._receive()
+            if self._records:
+                end_s = self._records[0].arrival_s + MEASURING_S
+        self._ticks_per_second = tick_frequency(self._records, stated)
+        if not self._ticks_per_second > 0:
+            raise TrackerError("The tracker's clock does not run. Restart Gazepoint Control.")
 
     def read(self) -> Samples:
         self._receive()
         records, self._records = self._records, []
-        arrival_s = self._clock.now_s()
         samples = records_to_samples(records, self._ticks_per_second)
-        samples["arrival_time_s"] = arrival_s
-        samples["time_s"] = self._sync.to_session_time(samples["device_time_s"], arrival_s)
+        if len(samples):
+            arrival_s = samples["arrival_time_s"][-1]
+            samples["time_s"] = self._sync.to_session_time(samples["device_time_s"], arrival_s)
+            samples["eye_position_mm"][..., 2] += self._camera_offset_mm
         return samples
+
+    def tracked_display(self) -> TrackedDisplay | None:
+        reply = self._ask("GET", "SCREEN_SIZE", required=False)
+        numbers = [reply.number(name) for name in ("X", "Y", "WIDTH", "HEIGHT")]
+        if any(map(math.isnan, numbers)):
+            return None
+        x, y, width, height = map(round, numbers)
+        # Another computer's desktop has its own corners.
+        is_here = self._connection().getpeername()[0] == self._connection().getsockname()[0]
+        return TrackedDisplay(size_px=(width, height), corner_px=(x, y) if is_here else None)
 
     def close(self) -> None:
         if self._socket:
@@ -151,7 +184,8 @@ class GazepointTracker(Tracker):
                     return  # hand over the last samples first; the next read meets the same end
                 raise _disconnected()
             wait_s = 0.0
-            for message in self._parser.feed(received):
+            self._heard("received", received)
+            for message in self._parser.feed(received, self._clock.now_s()):
                 if message.tag == "REC":
                     self._records.append(message)
                 elif message.tag == "CAL":

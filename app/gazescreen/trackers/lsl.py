@@ -1,11 +1,10 @@
 """Any tracker that publishes gaze through Lab Streaming Layer."""
 
-import time
 from typing import Any
 
 import numpy as np
 
-from gazescreen.gaze.samples import Eye, Samples, sample_interval
+from gazescreen.gaze.samples import Eye, Samples
 from gazescreen.protocol.screen import Screen
 from gazescreen.session.contents import TrackerInfo
 from gazescreen.trackers.clock import Clock
@@ -14,8 +13,10 @@ from gazescreen.trackers.lsl_channels import (
     Channel,
     ChannelMap,
     propose_channel_map,
+    refuse_fixation_filter,
     refuse_scene_camera,
 )
+from gazescreen.trackers.pace import UNSTATED_RATE_HZ
 from gazescreen.trackers.tracker import Tracker, TrackerError
 
 TIMEOUT_S = 3.0
@@ -54,7 +55,9 @@ class LslTracker(Tracker):
         for _ in range(self._stream.channel_count()):
             channels.append(Channel(*(element.child_value(name) for name in Channel._fields)))
             element = element.next_sibling()
+        self._heard("stream", self._stream.as_xml())
         refuse_scene_camera(self._name, channels)
+        refuse_fixation_filter(self._name, channels, self._confirmed_map)
         return channels
 
     def connect(self) -> TrackerInfo:
@@ -75,18 +78,11 @@ class LslTracker(Tracker):
         pupil = channel_map.left.pupil
         return TrackerInfo(
             name=f"LSL {self._name}",
-            rate_hz=self._stream.nominal_srate() or self._measured_rate_hz(),
+            rate_hz=self._stream.nominal_srate() or UNSTATED_RATE_HZ,
             eyes=eyes,
             pupil_unit="" if pupil is None else channels[pupil].unit,
             serial=self._stream.source_id(),
         )
-
-    def _measured_rate_hz(self) -> float:
-        time.sleep(0.5)
-        interval_s = sample_interval(self.read()["device_time_s"])
-        if interval_s <= 0:
-            raise TrackerError(f"{self._name} states no rate, and is sending no samples.")
-        return 1 / interval_s
 
     def read(self) -> Samples:
         import pylsl
@@ -103,6 +99,8 @@ class LslTracker(Tracker):
         except pylsl.util.LostError:
             raise self._lost() from None
         arrival_s = self._clock.now_s()
+        if rows:
+            self._heard("chunk", {"stamps_s": stamps_s, "rows": rows})
         table = np.array(rows, dtype=np.float64).reshape(-1, self._stream.channel_count())
         samples = self._map.to_samples(table, self._screen)
         samples["device_time_s"] = stamps_s

@@ -9,6 +9,7 @@ from pydantic import NonNegativeInt
 
 from gazescreen.common.arrays import Floats
 from gazescreen.common.records import Record
+from gazescreen.gaze.believability import is_lost_code
 from gazescreen.gaze.samples import Samples, blank_samples
 from gazescreen.protocol.screen import Screen
 from gazescreen.trackers.tracker import TrackerError
@@ -21,9 +22,11 @@ _NOT_SCREEN_GAZE = {
     "direction",
     "user",
     "3d",
+    "degree",
     "intersectionx",
     "intersectiony",
 }
+_EYELINK_LABEL = re.compile(r"(left|right)Eye[XY]")
 _VALIDITY_WORDS = {"valid", "validity", "validflag", "v"}
 
 
@@ -36,9 +39,14 @@ class Channel(NamedTuple):
 
     @property
     def words(self) -> set[str]:
-        # Gazepoint bridges run the words together, as in LPOGX.
-        label = re.sub(r"^([lrbf])pog([xyv])$", r"\1 gaze \2", self.label.lower())
+        # Labels run their words together, as in Gazepoint's LPOGX and EyeLink's leftEyeX.
+        label = re.sub(r"(?i)^([lrbf])pog([xyv])$", r"\1 gaze \2", self.label)
+        label = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label)
         return set(re.findall(r"[a-z0-9]+", f"{label} {self.eye} {self.type}".lower()))
+
+    @property
+    def is_fixation_filter(self) -> bool:
+        return self.label.upper() in {"FPOGX", "FPOGY"}
 
 
 class EyeChannels(Record):
@@ -74,16 +82,18 @@ class ChannelMap(Record):
         samples = blank_samples(np.zeros(len(rows)))
         for place, eye in enumerate(self.eyes):
             gaze = rows[:, [eye.x, eye.y]] / scale
+            # EyeLink's connector sends 0, 0 for an untracked eye, and -32768 for lost gaze.
+            valid = (np.abs(gaze - 0.5) < 3).all(axis=1) & ~is_lost_code(rows[:, [eye.x, eye.y]])
             if self.y_points_up:
                 gaze[:, 1] = 1 - gaze[:, 1]
-            # EyeLink connectors send -32768 for lost gaze.
-            valid = (np.abs(gaze - 0.5) < 3).all(axis=1)
             samples["gaze"][:, place] = gaze
             samples["valid"][:, place] = (
                 valid if eye.valid is None else valid & (rows[:, eye.valid] > 0)
             )
             if eye.pupil is not None:
-                samples["pupil"][:, place] = rows[:, eye.pupil]
+                samples["pupil"][:, place] = np.where(
+                    rows[:, eye.pupil] > 0, rows[:, eye.pupil], np.nan
+                )
         return samples
 
 
@@ -99,6 +109,19 @@ def refuse_scene_camera(stream_name: str, channels: Sequence[Channel]) -> None:
         )
 
 
+def refuse_fixation_filter(
+    stream_name: str, channels: Sequence[Channel], chosen: ChannelMap | None
+) -> None:
+    """It holds each point through a fixation, so noise and losses cannot be measured."""
+    channel_map = chosen or propose_channel_map(channels)
+    used = [index for eye in channel_map.eyes for index in (eye.x, eye.y)] if channel_map else []
+    if any(each.is_fixation_filter for index, each in enumerate(channels) if index in used):
+        raise TrackerError(
+            f"These channels of {stream_name} are Gazepoint's fixation filter, not raw gaze. "
+            "In Set-up, choose Gazepoint as the tracker instead."
+        )
+
+
 def propose_channel_map(channels: Sequence[Channel]) -> ChannelMap | None:
     """A best reading of the labels, for the technician to confirm; None if they say too little."""
     left, right = (_eye_channels(channels, side) for side in ({"left", "l"}, {"right", "r"}))
@@ -108,7 +131,9 @@ def propose_channel_map(channels: Sequence[Channel]) -> ChannelMap | None:
     if left is None:
         return None
     # Streams that say "percent" have been seen to send fractions.
-    in_pixels = channels[left.x].unit.lower() in {"pixels", "pixel", "px"}
+    across = channels[left.x]
+    is_eyelink = not across.unit and _EYELINK_LABEL.fullmatch(across.label)
+    in_pixels = is_eyelink or across.unit.lower() in {"pixels", "pixel", "px"}
     return ChannelMap(left=left, right=right, unit="pixels" if in_pixels else "fraction")
 
 

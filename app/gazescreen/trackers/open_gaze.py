@@ -8,9 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gazescreen.gaze.samples import Samples, blank_samples
+from gazescreen.trackers.pace import JITTER_SHARE, agrees, units_per_second
 from gazescreen.trackers.tracker import TrackerError
 
 MAX_LINE_BYTES = 16_384
+EXACT_SHARE = 0.001
 _TAG = re.compile(r"<\s*([A-Z]+)")
 # Lenient, because the manual's own examples have stray blanks and missing quotes.
 _FIELD = re.compile(r'\b(\w+)\s*=\s*(?:"([^"]*)"|([^\s"/>]+))')
@@ -21,6 +23,7 @@ _RECORD_FIELDS = [side + name for side in "LR" for name in _EYE_FIELDS]
 class OpenGazeMessage(NamedTuple):
     tag: str
     fields: dict[str, str]
+    arrival_s: float = 0.0
 
     def number(self, name: str) -> float:
         """NaN if the field is missing or is no finite number."""
@@ -42,7 +45,7 @@ class OpenGazeParser:
     def __init__(self) -> None:
         self._unfinished = b""
 
-    def feed(self, received: bytes) -> list[OpenGazeMessage]:
+    def feed(self, received: bytes, arrival_s: float = 0.0) -> list[OpenGazeMessage]:
         *lines, self._unfinished = (self._unfinished + received).split(b"\n")
         if len(self._unfinished) > MAX_LINE_BYTES:
             raise TrackerError("The tracker is not speaking Open Gaze. Check its address and port.")
@@ -52,20 +55,37 @@ class OpenGazeParser:
             if tag := _TAG.search(text):
                 pairs = _FIELD.findall(text)
                 fields = {name: (quoted or bare).strip() for name, quoted, bare in pairs}
-                messages.append(OpenGazeMessage(tag[1], fields))
+                messages.append(OpenGazeMessage(tag[1], fields, arrival_s))
         return messages
 
 
+def tick_frequency(records: Sequence[OpenGazeMessage], stated: float) -> float:
+    """Ticks a second, from a second's records; NaN if they do not tell."""
+    table = np.array(
+        [[each.number("TIME_TICK"), each.number("TIME"), each.arrival_s] for each in records]
+    ).reshape(-1, 3)
+    ticks, own_s, arrival_s = table[~np.isnan(table[:, 0])].T
+    by_arrival, by_own_seconds = units_per_second(ticks, arrival_s), units_per_second(ticks, own_s)
+    # Arrival times cannot lie, but are rough. They say which finer figure to believe.
+    if agrees(by_own_seconds, by_arrival, JITTER_SHARE):
+        return stated if agrees(stated, by_own_seconds, EXACT_SHARE) else by_own_seconds
+    if math.isnan(by_arrival) or agrees(stated, by_arrival, JITTER_SHARE):
+        return stated
+    return by_arrival
+
+
 def records_to_samples(records: Sequence[OpenGazeMessage], ticks_per_second: float) -> Samples:
-    """Samples with device time alone. A record without a tick count is rubbish, and is dropped."""
+    """Samples without a session time. A record without a tick count is rubbish, and is dropped."""
     names = ["TIME_TICK", "CNT", *_RECORD_FIELDS]
     table = np.array([[record.number(name) for name in names] for record in records])
     table = table.reshape(-1, len(names))
-    table = table[~np.isnan(table[:, 0])]
+    is_timed = ~np.isnan(table[:, 0])
+    table = table[is_timed]
     eyes = table[:, 2:].reshape(-1, 2, len(_EYE_FIELDS))
     samples = blank_samples(np.zeros(len(table)))
     # TIME restarts at each calibration; the tick count does not.
     samples["device_time_s"] = table[:, 0] / ticks_per_second
+    samples["arrival_time_s"] = np.array([record.arrival_s for record in records])[is_timed]
     samples["counter"] = np.nan_to_num(table[:, 1], nan=-1).clip(-1, 2**62)
     samples["gaze"] = eyes[..., :2]
     samples["valid"] = (eyes[..., 2] == 1) & ~np.isnan(eyes[..., 0] + eyes[..., 1])

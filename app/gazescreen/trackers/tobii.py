@@ -7,13 +7,20 @@ from typing import Any
 
 import numpy as np
 
+from gazescreen.common.arrays import Floats
 from gazescreen.gaze.samples import Samples, blank_samples
 from gazescreen.session.contents import TrackerInfo
 from gazescreen.trackers.clock import Clock
+from gazescreen.trackers.pace import UNSTATED_RATE_HZ
+from gazescreen.trackers.tracked_display import TrackedDisplay
 from gazescreen.trackers.tracker import CalibrationGuide, ScreenPoint, Tracker, TrackerError
 
 REST_S = 0.9
 WORK_TIMEOUT_S = 10.0
+SDK_MODULES = ("TittaPy_v2", "TittaPy_v1")
+"""Older models answer only to the older SDK, and an address does not say which it needs."""
+_EYES_NOT_SEEN = "SE_OPERATION_FAILED"
+_BUSY = "SE_CALIBRATION_ALREADY_STARTED"
 
 
 @contextmanager
@@ -22,6 +29,36 @@ def _as_tracker_error() -> Iterator[None]:
         yield
     except (RuntimeError, ValueError) as error:
         raise TrackerError(f"The Tobii tracker failed ({error}). Check its cable.") from None
+
+
+def _screen_frame(area: dict[str, Any]) -> tuple[Floats, Floats]:
+    """The screen's centre, and its right, up and outward axes as rows, in the tracker's frame."""
+    bottom_left, top_left, top_right = (
+        np.array(area[corner]) for corner in ("bottom_left", "top_left", "top_right")
+    )
+    right, up = top_right - top_left, top_left - bottom_left
+    axes = np.array([right, up, np.cross(right, up)])
+    lengths = np.linalg.norm(axes, axis=1, keepdims=True)
+    if not (lengths > 0).all():
+        raise TrackerError(
+            "The Tobii tracker has no screen. Set one up in Tobii Pro Eye Tracker Manager."
+        )
+    return (bottom_left + top_right) / 2, axes / lengths
+
+
+def _require_success(action: str, result: dict[str, Any]) -> None:
+    """Eyes that were not seen are an ordinary outcome. Any other status is the device's fault."""
+    status = result["status_string"]
+    may_miss_eyes = action in {"collect_data", "discard_data", "compute"}
+    if result["status"] == 0 or (may_miss_eyes and _EYES_NOT_SEEN in status):
+        return
+    if _BUSY in status:
+        raise TrackerError(
+            "Another program is calibrating the Tobii tracker. Close it, and calibrate again."
+        )
+    raise TrackerError(
+        f"The Tobii tracker refused to calibrate ({status}). Check its cable and its licence."
+    )
 
 
 class TobiiTracker(Tracker):
@@ -33,25 +70,48 @@ class TobiiTracker(Tracker):
         self._address = address if "://" in address else f"tobii-prp://{address}"
         self._device: Any = None
         self._in_calibration_mode = False
+        self._recording_rate_hz: float | None = None
+        """Set from a calibration's start until it is put back, since a Spark may change it."""
 
     def connect(self) -> TrackerInfo:
-        # The address's scheme says which generation of Tobii's SDK it belongs to.
-        module = "TittaPy_v1" if self._address.startswith("tet-tcp") else "TittaPy_v2"
-        try:
-            self._sdk = import_module(module)
-        except ImportError:
-            raise TrackerError(
-                'Tobii support is not installed. In the project folder: pip install ".[tobii]"'
-            ) from None
+        self._open_device()
         with _as_tracker_error():
-            self._device = self._sdk.EyeTracker(self._address)
+            self._restore_rate()
+            about = {
+                name: getattr(self._device, name)
+                for name in ("model", "serial_number", "frequency", "display_area")
+            }
+            self._heard("device", about)
+            self._centre_mm, self._axes = _screen_frame(about["display_area"])
             if not self._device.start("gaze"):
                 raise TrackerError("The Tobii tracker would not stream. Check its licence.")
-            return TrackerInfo(
-                name=self._device.model,
-                rate_hz=self._device.frequency,
-                serial=self._device.serial_number,
+        return TrackerInfo(
+            name=about["model"],
+            rate_hz=about["frequency"] if about["frequency"] > 0 else UNSTATED_RATE_HZ,
+            serial=about["serial_number"],
+        )
+
+    def _open_device(self) -> None:
+        refusals = []
+        for module in SDK_MODULES:
+            try:
+                self._sdk = import_module(module)
+                self._device = self._sdk.EyeTracker(self._address)
+                return
+            except ImportError:
+                continue
+            except (RuntimeError, ValueError) as error:
+                refusals.append(error)
+        if refusals:
+            raise TrackerError(
+                f"No Tobii tracker answers at {self._address} ({refusals[0]}). "
+                "Check its cable, and its address in Tobii Pro Eye Tracker Manager."
             )
+        raise TrackerError(
+            "Tobii's own libraries are not installed. Start Tobii's LSL connector, and choose Lab "
+            "Streaming Layer in Set-up.",
+            in_command='Or, in the project folder: pip install ".[tobii]"',
+        )
 
     def read(self) -> Samples:
         with _as_tracker_error():
@@ -60,6 +120,8 @@ class TobiiTracker(Tracker):
         before_s = self._clock.now_s()
         sdk_now_s = self._sdk.get_system_timestamp() / 1e6
         now_s = (before_s + self._clock.now_s()) / 2
+        if len(gaze["system_time_stamp"]):
+            self._heard("gaze", {"sdk_now_s": sdk_now_s, "columns": gaze})
         samples = blank_samples(np.asarray(gaze["system_time_stamp"]) / 1e6 - sdk_now_s + now_s)
         samples["device_time_s"] = np.asarray(gaze["device_time_stamp"]) / 1e6
         samples["arrival_time_s"] = now_s
@@ -76,24 +138,31 @@ class TobiiTracker(Tracker):
                     gaze[f"{eye}_gaze_origin_in_user_coordinates_{name}"],
                     np.nan,
                 )
+        samples["eye_position_mm"] = (samples["eye_position_mm"] - self._centre_mm) @ self._axes.T
         return samples
+
+    def tracked_display(self) -> TrackedDisplay:
+        with _as_tracker_error():
+            area = self._connected().display_area
+        return TrackedDisplay(size_mm=(area["width"], area["height"]))
 
     def close(self) -> None:
         if self._device is not None:
+            with suppress(TrackerError):
+                if self._in_calibration_mode:
+                    self.finish_calibrating()
             with suppress(RuntimeError):
-                self._leave_calibration_mode()
                 self._device.stop("gaze")
             self._device = None
 
     def calibrate(
         self, points: Sequence[ScreenPoint], guide: CalibrationGuide, *, redo: bool
     ) -> bytes | None:
-        # The mode stays on afterwards: leaving it discards the points that a redo builds on.
+        # The mode stays on until the attempt is chosen: leaving it discards what a redo builds on.
         with _as_tracker_error():
             if redo and not self._in_calibration_mode:
                 raise TrackerError("The tracker no longer holds those points. Calibrate again.")
             if not redo:
-                self._leave_calibration_mode()
                 self._enter_calibration_mode(guide)
             for point in points:
                 if redo:
@@ -101,8 +170,7 @@ class TobiiTracker(Tracker):
                     self._outcome("discard_data", guide)
                 guide.show_target(point)
                 guide.wait(REST_S)
-                self._connected().calibration_collect_data(list(point))
-                self._outcome("collect_data", guide)
+                self._collect(point, guide)
             self._connected().calibration_compute_and_apply()
             computed = self._outcome("compute", guide).get("calibration_result")
             if not computed or computed["status"] == self._sdk.calibration_status.failure:
@@ -110,25 +178,42 @@ class TobiiTracker(Tracker):
             self._connected().calibration_get_data()
             return bytes(self._outcome("get_calibration_data", guide).get("calibration_data", b""))
 
+    def _collect(self, point: ScreenPoint, guide: CalibrationGuide) -> None:
+        """A blink spoils one try. If both fail, the validation shows whether the rest will do."""
+        for _ in range(2):
+            self._connected().calibration_collect_data(list(point))
+            if self._outcome("collect_data", guide)["status"] == 0:
+                return
+
     def restore_calibration(self, saved: bytes, guide: CalibrationGuide) -> None:
         with _as_tracker_error():
             if not self._in_calibration_mode:
                 self._enter_calibration_mode(guide)
             self._connected().calibration_apply_data(list(saved))
-            applied = self._outcome("apply_calibration_data", guide)
+            self._outcome("apply_calibration_data", guide)
+        self.finish_calibrating()
+
+    def finish_calibrating(self) -> None:
+        with _as_tracker_error():
             self._leave_calibration_mode()
-        if applied["status"] != 0:
-            raise TrackerError(f"The tracker refused that calibration: {applied['status_string']}")
+            self._restore_rate()
 
     def _enter_calibration_mode(self, guide: CalibrationGuide) -> None:
-        self._connected().enter_calibration_mode(False)
+        self._leave_calibration_mode()
+        self._recording_rate_hz = self._recording_rate_hz or self._device.frequency
+        self._device.enter_calibration_mode(False)
         self._in_calibration_mode = True
         self._outcome("enter", guide)
 
     def _leave_calibration_mode(self) -> None:
-        if self._in_calibration_mode:
-            self._in_calibration_mode = False
-            self._device.leave_calibration_mode(True)
+        """By force, since a program that crashed may have left the device in it."""
+        self._in_calibration_mode = False
+        self._connected().leave_calibration_mode(True)
+
+    def _restore_rate(self) -> None:
+        if self._recording_rate_hz not in {None, self._device.frequency}:
+            self._device.frequency = self._recording_rate_hz
+        self._recording_rate_hz = None
 
     def _outcome(self, action: str, guide: CalibrationGuide) -> dict[str, Any]:
         """Wait for this action's own result; one left over from a cancelled run is dropped."""
@@ -138,6 +223,7 @@ class TobiiTracker(Tracker):
             if result is None:
                 guide.wait(0.01)
             elif result["work_item"]["action"] == getattr(self._sdk.calibration_action, action):
+                _require_success(action, result)
                 return result
         raise TrackerError("The Tobii tracker did not finish its calibration. Try again.")
 

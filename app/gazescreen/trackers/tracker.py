@@ -1,13 +1,14 @@
 """The interface that every device implements."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from gazescreen.common.errors import InputError
 from gazescreen.gaze.samples import Samples
 from gazescreen.protocol.scenes import Scene
 from gazescreen.session.contents import Origin, TrackerInfo
+from gazescreen.trackers.tracked_display import TrackedDisplay
 
 ScreenPoint = tuple[float, float]
 """Screen fractions from the top left."""
@@ -35,10 +36,15 @@ class Tracker(ABC):
     """Whether `calibrate` works. If not, the session fits its own correction."""
     redoes_points = False
     """Whether `calibrate` can redo one point, and `restore_calibration` works."""
+    tap: Callable[[str, object], None] | None = None
+    """Is told what the device gave, before it is understood, and of what kind that is."""
 
     @abstractmethod
     def connect(self) -> TrackerInfo:
-        """Start the stream, or raise `TrackerError`. May be called again after `close`."""
+        """Start the stream, or raise `TrackerError`. May be called again after `close`.
+
+        The rate is the one that the device states. `TrackerLink` measures the true one.
+        """
 
     @abstractmethod
     def read(self) -> Samples:
@@ -59,6 +65,17 @@ class Tracker(ABC):
 
     def restore_calibration(self, saved: bytes, guide: CalibrationGuide) -> None:
         raise TrackerError("This tracker cannot return to an earlier calibration.")
+
+    def finish_calibrating(self) -> None:  # noqa: B027
+        """Make the device ready to record. No point can be redone afterwards."""
+
+    def tracked_display(self) -> TrackedDisplay | None:
+        """None if the device does not say."""
+        return None
+
+    def _heard(self, kind: str, content: object) -> None:
+        if self.tap:
+            self.tap(kind, content)
 
     def scene_changed(self, scene: Scene, onset_s: float) -> None:  # noqa: B027
         """Only the simulator needs to know what is on the screen."""

@@ -1,0 +1,64 @@
+"""How fast a device really samples and counts. What it states is only a hint."""
+
+import math
+
+import numpy as np
+
+from gazescreen.common.arrays import Floats
+from gazescreen.gaze.samples import Samples, sample_interval
+from gazescreen.session.contents import TrackerInfo
+from gazescreen.trackers.tracker import TrackerError
+
+MEASURING_S = 1.0
+MEASURING_POLL_S = 0.005
+MIN_TIMED_S = 0.4
+UNSTATED_RATE_HZ = 60
+"""What a driver gives if its device states no rate. The link then measures it, as it does any."""
+ROUNDING_SHARE = 0.02
+"""A stated figure is kept if the measured one is this close."""
+JITTER_SHARE = 0.25
+"""How far a busy computer may throw a one-second measurement."""
+WRONG_UNIT_FACTOR = 5
+
+
+def agrees(value: float, reference: float, share: float) -> bool:
+    """False if either is NaN."""
+    return abs(value - reference) < share * reference
+
+
+def units_per_second(counts: Floats, times_s: Floats) -> float:
+    """NaN if the times span too little. Of counts that came together, the newest is on time."""
+    timed = np.diff(times_s, append=np.inf) > 0
+    counts, times_s = counts[timed], times_s[timed]
+    half = len(times_s) // 2
+    if not half or times_s[-1] - times_s[0] < MIN_TIMED_S:
+        return math.nan
+    # A median over long spans, so that neither a late batch nor a restart tilts it.
+    spans_s = times_s[half:] - times_s[:-half]
+    return float(np.median((counts[half:] - counts[:-half])[spans_s > 0] / spans_s[spans_s > 0]))
+
+
+def with_measured_rate(stated: TrackerInfo, samples: Samples) -> TrackerInfo:
+    speed = units_per_second(samples["device_time_s"], samples["arrival_time_s"])
+    interval_s = sample_interval(samples["device_time_s"])
+    if interval_s <= 0 or speed < 1 / WRONG_UNIT_FACTOR or speed > WRONG_UNIT_FACTOR:
+        raise TrackerError(
+            "The tracker's timestamps do not keep time. Restart its software, and if that does "
+            "not help, save a support file in Set-up."
+        )
+    if agrees(1 / interval_s, stated.rate_hz, ROUNDING_SHARE):
+        return stated
+    return stated.changed(rate_hz=max(1, round(1 / interval_s)))
+
+
+def require_same_tracker(before: TrackerInfo, now: TrackerInfo) -> None:
+    """One recording describes one device, at one rate."""
+    if (before.name, before.serial, before.eyes) != (now.name, now.serial, now.eyes):
+        raise TrackerError(
+            "A different tracker is connected. Reconnect the first one, or start a new visit."
+        )
+    if not agrees(now.rate_hz, before.rate_hz, JITTER_SHARE):
+        raise TrackerError(
+            f"The tracker now gives {now.rate_hz:.0f} samples a second, not {before.rate_hz:.0f}. "
+            "Set it back in its own software, or start a new visit."
+        )

@@ -1,0 +1,43 @@
+"""The monitor that a tracker has been told to follow."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gazescreen.protocol.screen import Screen
+
+MAX_SIZE_ERROR = 0.03
+"""A 24-inch monitor is 4% larger than a 23-inch one."""
+ROUNDING_PX = 2
+
+CornerPx = tuple[int, int]
+"""A monitor's top left on the desktop. Nothing else tells two of one model apart."""
+
+
+class TrackedDisplay(NamedTuple):
+    """Each device knows only some of these."""
+
+    size_px: tuple[int, int] | None = None
+    corner_px: CornerPx | None = None
+    size_mm: tuple[float, float] | None = None
+
+    def difference_from(self, screen: Screen, corner_px: CornerPx | None) -> str:
+        """Empty if nothing shows it to be another monitor."""
+        size_px = (screen.width_px, screen.height_px)
+        if self.size_mm and not np.allclose(self.size_mm, screen.size_mm, rtol=MAX_SIZE_ERROR):
+            return (
+                "The tracker follows a screen of {:.0f} × {:.0f} mm, not {:.0f} × {:.0f}.".format(
+                    *self.size_mm, *screen.size_mm
+                )
+            )
+        if self.size_px and not np.allclose(self.size_px, size_px, atol=ROUNDING_PX):
+            return "The tracker follows a screen of {} × {} pixels, not {} × {}.".format(
+                *self.size_px, *size_px
+            )
+        if (
+            self.corner_px
+            and corner_px
+            and not np.allclose(self.corner_px, corner_px, atol=ROUNDING_PX)
+        ):
+            return "The tracker follows another monitor of the same size."
+        return ""
