@@ -8,21 +8,37 @@ from gazescreen.acquisition.rig import Interruption, Rig
 from gazescreen.acquisition.slideshow import show_slides
 from gazescreen.calibration.attempts import Attempt
 from gazescreen.calibration.judgement import AIM, summarise
-from gazescreen.calibration.validation import measure_validation
+from gazescreen.calibration.validation import Validation, measure_validation
 from gazescreen.protocol.scenes import Ruler
 from gazescreen.protocol.slides import load_protocol
 from gazescreen.station.settings import Acceptance, Check
+from gazescreen.trackers.tracked_display import CornerPx
 
 TIMED_SLIDES = 20
 TIMED_SLIDE_S = 0.5
 FRAME_S = 1 / 60
 # A fitted correction would hide a tracker that maps onto another monitor, so raw gaze is judged.
 MAX_RAW_ERROR_DEG = 3.0
+FOLLOWS = "The tracker follows the patient's monitor."
+CHOOSE_MONITOR = "Choose the patient's monitor in the tracker's own software."
 
 
-def run_acceptance(rig: Rig) -> Acceptance:
-    """Raises `Ended` if the technician stops it."""
-    return Acceptance(checks=(_scale(rig), *_tracking(rig), _timing(rig)))
+def run_acceptance(rig: Rig, corner_px: CornerPx | None = None) -> Acceptance:
+    """`corner_px` is that of the patient's monitor. Raises `Ended` if the technician stops it."""
+    scale = _scale(rig)
+    # A device's own calibration bends its gaze onto any monitor, so such a device is asked.
+    monitor = _stated_monitor(rig, corner_px) if rig.link.tracker.calibrates else None
+    if monitor and monitor.outcome == "fail":
+        return Acceptance(checks=(scale, monitor))
+    attempt = CalibrationRound(rig, AIM, may_give_up=False).run()
+    validation = [each for each in rig.session.validations if each.attempt == attempt.number][-1]
+    reached = Check(
+        name="Validation",
+        outcome=_outcome(AIM.admits(validation)),
+        detail=f"Reached {summarise(validation)}.",
+    )
+    monitor = monitor or _followed_monitor(rig, attempt, validation)
+    return Acceptance(checks=(scale, reached, monitor, _timing(rig)))
 
 
 def _outcome(passed: bool) -> Literal["pass", "fail"]:
@@ -42,9 +58,17 @@ def _scale(rig: Rig) -> Check:
     return Check(name="Scale", outcome=_outcome(matches), detail=detail)
 
 
-def _tracking(rig: Rig) -> tuple[Check, Check]:
-    attempt = CalibrationRound(rig, AIM, may_give_up=False).run()
-    validation = [each for each in rig.session.validations if each.attempt == attempt.number][-1]
+def _stated_monitor(rig: Rig, corner_px: CornerPx | None) -> Check:
+    display = rig.link.tracker.tracked_display()
+    if display is None:
+        detail = f"The tracker does not say which monitor it follows. {CHOOSE_MONITOR}"
+        return Check(name="Monitor", outcome="note", detail=detail)
+    difference = display.difference_from(rig.session.header.screen, corner_px)
+    detail = f"{difference} {CHOOSE_MONITOR}" if difference else FOLLOWS
+    return Check(name="Monitor", outcome=_outcome(not difference), detail=detail)
+
+
+def _followed_monitor(rig: Rig, attempt: Attempt, validation: Validation) -> Check:
     header = rig.session.header
     raw = Attempt(number=attempt.number, method="unchanged", time_s=0, eyes=attempt.eyes)
     raw_error_deg = measure_validation(
@@ -55,20 +79,8 @@ def _tracking(rig: Rig) -> tuple[Check, Check]:
         header.screen,
     ).mean_error_deg
     follows = raw_error_deg is not None and raw_error_deg <= MAX_RAW_ERROR_DEG
-    detail = (
-        "The tracker follows the patient's monitor."
-        if follows
-        else "Uncorrected gaze is far from the targets. Choose the patient's monitor in the "
-        "tracker's own software."
-    )
-    return (
-        Check(
-            name="Validation",
-            outcome=_outcome(AIM.admits(validation)),
-            detail=f"Reached {summarise(validation)}.",
-        ),
-        Check(name="Monitor", outcome=_outcome(follows), detail=detail),
-    )
+    detail = FOLLOWS if follows else f"Uncorrected gaze is far from the targets. {CHOOSE_MONITOR}"
+    return Check(name="Monitor", outcome=_outcome(follows), detail=detail)
 
 
 def _timing(rig: Rig) -> Check:

@@ -41,6 +41,7 @@ class CalibrationRound:
                     command = self._position()
                     continue
                 if applied := self._obey(command):
+                    self._tracker.finish_calibrating()
                     self._rig.log("attempt_applied", str(applied.number))
                     return applied
             except (Interruption, TrackerError) as error:

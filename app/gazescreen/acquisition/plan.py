@@ -19,6 +19,7 @@ from gazescreen.session.recording import Recording
 from gazescreen.station.settings import DEFAULT_INSTRUCTIONS, computer_name
 from gazescreen.trackers.clock import Clock
 from gazescreen.trackers.link import TrackerLink
+from gazescreen.trackers.pace import require_same_tracker
 from gazescreen.trackers.tracker import Tracker
 from gazescreen.workspace.audit import Actor
 from gazescreen.workspace.models import screening_model, setup_key
@@ -56,6 +57,7 @@ class Plan:
         if self.resumed:
             if _equipment(header) != _equipment(self.resumed.header):
                 raise InputError("The screen, tracker or images have changed. Start a new visit.")
+            require_same_tracker(self.resumed.header.tracker, info)
             return self.resumed
         if self.patient:
             header = header.changed(
