@@ -23,7 +23,7 @@ install_wine() {
 # Runs a command in the Debian 13 folder. The mounts are private, and end with it.
 inside() {
     WINEPREFIX=$prefix WINEDEBUG=-all LANG=C.UTF-8 \
-        WINEDLLOVERRIDES='mscoree,mshtml=;winemenubuilder.exe=d;ucrtbase=n,b' \
+        WINEDLLOVERRIDES='mscoree,mshtml=;winemenubuilder.exe=d;ucrtbase=n,b'"${native_only:+;$native_only=n}" \
         MOUNTS=$(printf '%s\n' /proc /dev /sys /tmp "$work" "$project" "${reference:-$work}") \
         unshare --mount bash -ec '
             while read -r each; do mkdir -p "$0$each"; mount --bind "$each" "$0$each"; done <<<"$MOUNTS"
@@ -32,7 +32,9 @@ inside() {
 
 windows_packages() {
     [[ -d $work/$1 ]] && return
-    micromamba create -qy -p "$work/$1" --platform win-64 --override-channels -c conda-forge "$2"
+    # The packages' licences stay in this cache, where the bundle's build must find them.
+    CONDA_PKGS_DIRS=$work/conda \
+        micromamba create -qy -p "$work/$1" --platform win-64 --override-channels -c conda-forge "$2"
     # Left over from Linux's layout, and `lib` differs from `Lib` only in case.
     rm -rf "${work:?}/$1"/{lib,bin}
 }
@@ -97,7 +99,10 @@ build_installer() {
 }
 
 try_installer() {
+    inside wineserver --kill || true
     prefix=$work/clean-prefix
+    # Wine has its own Visual C++ runtime, which would hide a gap in the bundle's.
+    native_only=concrt140,msvcp140,msvcp140_1,msvcp140_2,vcomp140,vcruntime140,vcruntime140_1
     rm -rf "$prefix"
     GAZESCREEN_INSTALLER=Z:$installer run_tests tests/bundle/try_bundle.py
 }

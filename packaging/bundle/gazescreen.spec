@@ -1,4 +1,5 @@
 # PyInstaller's recipe. `build.py` runs it.
+import re
 import sys
 from pathlib import Path
 
@@ -7,20 +8,35 @@ from PyInstaller.utils.hooks import collect_data_files, collect_dynamic_libs, co
 import gazescreen
 from gazescreen.common.files import STIMULI_DIR
 
-DATA_PACKAGES = ["gazescreen_models", "gazescreen_stimuli"]
+DATA_PACKAGES = ["gazescreen", "gazescreen_docs", "gazescreen_models", "gazescreen_stimuli"]
+NOT_OURS_TO_PASS_ON = ["eyelinkio", "TittaPy_v1", "TittaPy_v2"]
+TRAINING = ["gazescreen.training", "matplotlib", "onnx", "pandas", "sklearn", "torch"]
+UNUSED = ["PIL._avif", "PySide6.QtNetwork", "setuptools", "tkinter"]
+# Nothing is drawn with OpenGL or translated by Qt, and Windows 10 has its own C library.
+UNUSED_FILES = re.compile(r"opengl32sw|/translations/|^api-ms-win-|^ucrtbase", re.IGNORECASE)
 ICON = None if sys.platform == "linux" else str(STIMULI_DIR / "icon.png")
 
 analysis = Analysis(
     [str(Path(gazescreen.__file__).with_name("__main__.py"))],
-    # Commands and pages are imported by name, and pylsl finds its library by path.
+    # Commands are imported by name, and pylsl finds its library by path.
     hiddenimports=[
         *collect_submodules("gazescreen", lambda name: ".training." not in f"{name}."),
         *DATA_PACKAGES,
     ],
     binaries=collect_dynamic_libs("pylsl", search_patterns=["*lsl*.dll", "*lsl*.dylib", "*lsl*.so*"]),
     datas=[each for package in DATA_PACKAGES for each in collect_data_files(package)],
-    excludes=["gazescreen.training", "matplotlib", "sklearn", "tkinter", "torch"],
+    excludes=[*NOT_OURS_TO_PASS_ON, *TRAINING, *UNUSED],
 )
+binaries, datas = (
+    [each for each in listed if not UNUSED_FILES.search(Path(each[0]).as_posix())]
+    for listed in (analysis.binaries, analysis.datas)
+)
+sources = [
+    source
+    for _, source, kind in (*analysis.scripts, *analysis.pure, *binaries, *datas)
+    if kind != "SYMLINK" and source != "-" and not Path(source).is_relative_to(workpath)
+]
+Path(workpath, "sources.txt").write_text("\n".join(sources), encoding="utf-8")
 archive = PYZ(analysis.pure)
 # A windowed program cannot print, so Windows and macOS get a second one for the commands.
 consoles = {"gazescreen": True}
@@ -30,7 +46,7 @@ programs = [
     EXE(archive, analysis.scripts, exclude_binaries=True, name=name, console=console, icon=ICON)
     for name, console in consoles.items()
 ]
-folder = COLLECT(*programs, analysis.binaries, analysis.datas, name="gazescreen")
+folder = COLLECT(*programs, binaries, datas, name="gazescreen")
 if sys.platform == "darwin":
     BUNDLE(
         folder,
