@@ -72,7 +72,8 @@ prepare_tests() {
     install_python test-python train,tobii,dev
     windows_packages poppler poppler
     make_prefix test-python
-    export WINEPATH="Z:$work/poppler/Library/bin"
+    # PyTorch's threads would ask about the processor's layout, which Wine cannot answer.
+    export KMP_AFFINITY=disabled WINEPATH="Z:$work/poppler/Library/bin"
     if [[ -n ${GAZESCREEN_DATA:-} ]]; then
         reference=$(realpath "$GAZESCREEN_DATA/..")
         GAZESCREEN_DATA=Z:$(realpath "$GAZESCREEN_DATA")
