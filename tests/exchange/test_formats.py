@@ -280,6 +280,8 @@ def test_xdf_with_its_markers(imported):
     session = imported(content)
     assert (session.header.tracker.rate_hz, spans_of(session)) == (60, [(0.5, 1)])
     assert (session.samples["valid"].sum(), *session.samples["gaze"][0, 0]) == (119, 0.25, 0.75)
+    assert not session.header.tracker.is_filtered
+    assert imported(xdf_bytes(time_s, gaze, ["FPOGX", "FPOGY"])).header.tracker.is_filtered
     with pytest.raises(NeedsColumnMap, match="which channels"):
         imported(xdf_bytes(time_s, gaze, ["", ""]))
     with pytest.raises(InputError, match="head-worn"):

@@ -160,6 +160,7 @@ def _propose(stream: Stream) -> ColumnMap:
             EyeColumns(**{role: names[index] for role, index in each if index is not None})
             for each in proposed.eyes
         ]
+        source.is_filtered = stream.channels[proposed.left.x].is_fixation_filter
         unit = "px" if proposed.unit == "pixels" else "fraction"
         source.note(
             "XDF does not say where gaze is counted from, so the top left is taken, as "
