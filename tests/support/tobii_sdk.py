@@ -144,7 +144,7 @@ class Checked:
         return call
 
 
-def install_sdk(monkeypatch, device, clock, known_to="TittaPy_v2"):
+def install_sdk(monkeypatch, device, clock, known_to="TittaPy_v2", clock_start_us=CLOCK_START_US):
     """Both generations of the SDK are replaced, and only one of them can reach the device."""
     checked = Checked(device)
 
@@ -154,7 +154,7 @@ def install_sdk(monkeypatch, device, clock, known_to="TittaPy_v2"):
     for name in ("TittaPy_v1", "TittaPy_v2"):
         module = SimpleNamespace(
             EyeTracker=(lambda address: checked) if name == known_to else refuse,
-            get_system_timestamp=lambda: round(1e6 * clock.now_s()) + CLOCK_START_US,
+            get_system_timestamp=lambda: round(1e6 * clock.now_s()) + clock_start_us,
             calibration_action=real.calibration_action,
             calibration_status=real.calibration_status,
         )

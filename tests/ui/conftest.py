@@ -5,6 +5,7 @@ from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 
 from gazescreen.acquisition import station_plans
+from gazescreen.station.settings import Station
 from gazescreen.trackers.clock import VirtualClock
 from support.visits import TroubledTracker
 from support.windows import User, set_up_station
@@ -34,8 +35,13 @@ def tracker(monkeypatch):
         clock.__init__(SPEED, start_s)
         return clock
 
+    usual = Station.driver
     monkeypatch.setattr(station_plans, "RealClock", clock_from)
-    monkeypatch.setattr(station_plans, "make_tracker", lambda *_, **__: tracker)
+    monkeypatch.setattr(
+        Station,
+        "driver",
+        lambda station, own, *more: tracker if own is clock else usual(station, own, *more),
+    )
     return tracker
 
 

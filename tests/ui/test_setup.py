@@ -1,12 +1,16 @@
 from contextlib import closing
 
+import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from gazescreen.acquisition.dialogue import Step
+from gazescreen.station import support_file
 from gazescreen.station.history import read_history
 from gazescreen.station.settings import change_station, load_station, station_path
-from support.devices import LslOutlet
+from gazescreen.trackers.clock import RealClock
+from support.devices import CAMERA_AHEAD_MM, LslOutlet, OpenGazeServer, in_real_time
+from support.replay import replaying
 from support.windows import set_up_station, wait_for
 
 
@@ -102,6 +106,29 @@ def test_an_lsl_map_is_proposed_and_a_silent_stream_is_not_saved(user, workspace
         user.click("Test and save")
     assert user.reads("no usable samples")
     assert load_station(workspace).tracker == ""
+
+
+def test_a_gazepoint_is_measured_against_a_tape_and_gives_a_support_file(
+    user, workspace, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(support_file, "STREAM_S", 2)
+    step = open_step(user.start(), "Tracker")
+    with (
+        closing(OpenGazeServer(RealClock())) as server,
+        in_real_time(server.send_samples, sway_mm=0),
+    ):
+        step.address.setText(f"127.0.0.1:{server.port}")
+        user.click("Save a support file")
+        user.dialog.folder.text.setText(str(tmp_path))
+        user.click("Record and save")
+        user.click("Test and save")
+        assert user.reads("Measure from your eyes")
+        step.taped_cm.setValue(65)
+        user.click("Test and save")
+    assert load_station(workspace).camera_offset_mm == pytest.approx(CAMERA_AHEAD_MM, abs=3)
+    (path,) = tmp_path.glob("gazescreen-support-*.zip")
+    with replaying(path, monkeypatch) as (driver, _):
+        assert driver.connect().name == "Gazepoint GP3"
 
 
 def test_a_changed_screen_and_damaged_settings_are_noticed_at_start(user, workspace):

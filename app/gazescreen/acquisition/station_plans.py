@@ -9,7 +9,6 @@ from gazescreen.common.errors import InputError
 from gazescreen.session.contents import may_resume, now
 from gazescreen.session.file import read_session
 from gazescreen.station.settings import Monitor, load_station
-from gazescreen.trackers.addresses import make_tracker
 from gazescreen.trackers.clock import RealClock
 from gazescreen.trackers.tracker import ScreenPoint
 from gazescreen.workspace.folder import Workspace, require_enrolled
@@ -28,7 +27,7 @@ def station_plan(
         workspace.require_operator()
         require_enrolled(patient)
     station = load_station(workspace)
-    screen, address = station.ready_screen(monitors), station.ready_tracker()
+    screen = station.ready_screen(monitors)
     resumed = read_session(resumed_path) if resumed_path else None
     start_s = 0.0
     if resumed:
@@ -41,7 +40,7 @@ def station_plan(
     details = resumed.header.details if resumed else patient.details if patient else None
     plan = Plan(
         clock,
-        make_tracker(address, clock, screen, channel_map=station.channel_map, pointer=pointer),
+        station.driver(clock, pointer),
         screen,
         station.images.load(),
         path=resumed_path,

@@ -9,6 +9,7 @@ from gazescreen.acquisition.rig import Ended, Rig
 from gazescreen.calibration.judgement import AIM
 from gazescreen.station.history import add_to_history
 from gazescreen.station.settings import change_station
+from gazescreen.trackers.tracked_display import CornerPx
 from gazescreen.workspace import unfiled
 from gazescreen.workspace.folder import Workspace
 
@@ -27,12 +28,17 @@ def run_filed_visit(rig: Rig, plan: Plan, workspace: Workspace, tracker_address:
 
 
 def run_station_check(
-    rig: Rig, workspace: Workspace, tracker_address: str, *, acceptance: bool
+    rig: Rig,
+    workspace: Workspace,
+    tracker_address: str,
+    corner_px: CornerPx | None,
+    *,
+    acceptance: bool,
 ) -> None:
     """A calibration and validation, alone or within the on-site test."""
     with suppress(Ended):
         if acceptance:
-            change_station(workspace, acceptance=run_acceptance(rig))
+            change_station(workspace, acceptance=run_acceptance(rig, corner_px))
         else:
             CalibrationRound(rig, AIM, may_give_up=False).run()
     add_to_history(workspace, tracker_address, rig.session, 0)

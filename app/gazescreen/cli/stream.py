@@ -5,7 +5,7 @@ import click
 from gazescreen.cli.options import PositiveNumber
 from gazescreen.gaze.samples import valid_gaze
 from gazescreen.station.home import existing_station
-from gazescreen.trackers.addresses import make_tracker
+from gazescreen.station.settings import Station
 from gazescreen.trackers.clock import RealClock
 from gazescreen.trackers.link import listen
 
@@ -23,10 +23,10 @@ DAY_S = 86_400
 def command(address: str, seconds: float) -> None:
     """Print a tracker's gaze as CSV, in screen fractions; empty where it was lost."""
     station, clock = existing_station(), RealClock()
-    channel_map = station.channel_map if station.tracker == address else None
-    tracker = make_tracker(address, clock, station.screen, channel_map=channel_map)
+    if station.tracker != address:
+        station = Station(tracker=address, screen=station.screen)
     header = "time_s,left_x,left_y,right_x,right_y\n"
-    for samples in listen(tracker, clock, seconds):
+    for samples in listen(station.driver(clock), clock, seconds):
         lines = [
             ",".join(
                 [

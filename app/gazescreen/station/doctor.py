@@ -10,27 +10,26 @@ from gazescreen.common.files import MEGABYTE
 from gazescreen.session.recording import require_free_space
 from gazescreen.station.history import read_history, worsening
 from gazescreen.station.settings import Check, Monitor, Station, load_station
-from gazescreen.trackers.addresses import make_tracker
-from gazescreen.trackers.clock import RealClock
-from gazescreen.trackers.link import listen
+from gazescreen.station.tracker_trial import try_tracker
 from gazescreen.workspace.folder import Workspace
 from gazescreen.workspace.models import base_model
 
-LISTEN_S = 1.0
-MIN_RATE_HZ = 25
+WAIT_FOR_GAZE_S = 3.0
 FASTEST_RATE_HZ = 1200
 Finding = tuple[Literal["pass", "note", "fail"], str]
 
 
-def run_checks(workspace: Workspace, monitors: Sequence[Monitor] | None) -> Iterator[Check]:
-    """`monitors` is None where there is no display to ask."""
+def run_checks(
+    workspace: Workspace, monitors: Sequence[Monitor] | None, station: Station | None = None
+) -> Iterator[Check]:
+    """`monitors` is None where there is no display to ask. By default, of the saved station."""
     try:
-        station = load_station(workspace)
+        station = station or load_station(workspace)
     except InputError as error:
         yield Check(name="Settings", outcome="fail", detail=str(error))
         station = Station()
     yield _checked("Display", lambda: _display(station, monitors))
-    yield check_tracker(station)
+    yield _checked("Tracker", lambda: _tracker(station))
     yield _checked("Stimuli", lambda: _stimuli(station))
     yield _checked("Model", lambda: _model(workspace))
     yield _checked("Disk", lambda: _disk(workspace))
@@ -43,10 +42,6 @@ def run_checks(workspace: Workspace, monitors: Sequence[Monitor] | None) -> Iter
     else:
         for check in station.acceptance.checks:
             yield check.changed(detail=f"{check.detail} ({station.acceptance.time:%Y-%m-%d})")
-
-
-def check_tracker(station: Station) -> Check:
-    return _checked("Tracker", lambda: _tracker(station))
 
 
 def _checked(name: str, find: Callable[[], Finding]) -> Check:
@@ -71,15 +66,12 @@ def _display(station: Station, monitors: Sequence[Monitor] | None) -> Finding:
 def _tracker(station: Station) -> Finding:
     if station.ready_tracker() == "mouse":
         return "note", "The mouse is for practice, and gives no probability."
-    clock = RealClock()
-    tracker = make_tracker(station.tracker, clock, station.screen, channel_map=station.channel_map)
-    batches = list(listen(tracker, clock, LISTEN_S))
-    count = sum(map(len, batches))
-    valid = sum(int(batch["valid"].any(axis=1).sum()) for batch in batches)
-    if count / LISTEN_S < MIN_RATE_HZ:
-        return "fail", f"Only {count} samples came in a second; 30 are needed."
-    detail = f"{station.tracker} sent {count} samples in a second, {valid / count:.0%} with gaze."
-    return ("pass", detail) if tracker.origin == "person" else ("note", f"{detail} For practice.")
+    detail = f"{station.tracker} gives {try_tracker(station, WAIT_FOR_GAZE_S)}."
+    if station.tracker == "simulated":
+        return "note", f"{detail} For practice."
+    if station.tracker.startswith("gazepoint") and station.camera_offset_mm is None:
+        return "note", f"{detail} The eyes' distance is only estimated: test the tracker in Set-up."
+    return "pass", detail
 
 
 def _stimuli(station: Station) -> Finding:

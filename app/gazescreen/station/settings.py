@@ -3,7 +3,7 @@
 import platform
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -22,7 +22,10 @@ from gazescreen.protocol.stimuli import (
 )
 from gazescreen.protocol.words import Language, PatientWords, shipped_words
 from gazescreen.session.contents import now
+from gazescreen.trackers.addresses import make_tracker
+from gazescreen.trackers.clock import Clock
 from gazescreen.trackers.lsl_channels import ChannelMap
+from gazescreen.trackers.tracker import ScreenPoint, Tracker
 from gazescreen.workspace.audit import changes_between
 from gazescreen.workspace.folder import STALE, Workspace
 from gazescreen.workspace.store import STATIONS_FOLDER
@@ -85,6 +88,8 @@ class Station(Record):
     screen: Screen | None = None
     tracker: str = ""
     channel_map: ChannelMap | None = None
+    camera_offset_mm: float | None = None
+    """How much further the eyes are from the screen than from a Gazepoint. None until measured."""
     images: Images = Field(default_factory=Images)
     language: Language = "en"
     """For a patient whose record names none."""
@@ -131,6 +136,16 @@ class Station(Record):
         if not self.tracker:
             raise InputError("No tracker has been chosen. Do that in Set-up.")
         return self.tracker
+
+    def driver(self, clock: Clock, pointer: Callable[[], ScreenPoint] | None = None) -> Tracker:
+        return make_tracker(
+            self.ready_tracker(),
+            clock,
+            self.screen,
+            channel_map=self.channel_map,
+            camera_offset_mm=self.camera_offset_mm,
+            pointer=pointer,
+        )
 
 
 def require_suitable(screen: Screen) -> None:

@@ -179,12 +179,12 @@ class GazepointTracker(Tracker):
                 received = connection.recv(65_536)
             except OSError:
                 received = b""
+            self._heard("received", received)
             if not received:
                 if self._records and not wait_s:
                     return  # hand over the last samples first; the next read meets the same end
                 raise _disconnected()
             wait_s = 0.0
-            self._heard("received", received)
             for message in self._parser.feed(received, self._clock.now_s()):
                 if message.tag == "REC":
                     self._records.append(message)

@@ -7,6 +7,7 @@ from PySide6.QtGui import QGuiApplication, QScreen
 from PySide6.QtWidgets import QApplication
 
 from gazescreen.station.settings import Monitor
+from gazescreen.trackers.tracked_display import CornerPx
 
 
 def start_qt() -> QApplication | None:
@@ -40,6 +41,12 @@ def find_screen(monitor: Monitor | None) -> QScreen | None:
     return next(
         (each for each in QGuiApplication.screens() if describe_screen(each) == monitor), None
     )
+
+
+def corner_px(monitor: Monitor | None) -> CornerPx | None:
+    """Qt scales a screen's size, but leaves its corner in the desktop's own pixels."""
+    screen = find_screen(monitor)
+    return (screen.geometry().x(), screen.geometry().y()) if screen else None
 
 
 def monitors_if_displayed() -> list[Monitor] | None:

@@ -14,6 +14,7 @@ from gazescreen.report.building import build_report
 from gazescreen.session.contents import ClinicalDetails
 from gazescreen.station.settings import Monitor, load_station
 from gazescreen.trackers.clock import RealClock, VirtualClock
+from gazescreen.trackers.tracked_display import CornerPx
 from gazescreen.trackers.tracker import ScreenPoint
 from gazescreen.trackers.viewers import load_profile
 from gazescreen.workspace.folder import Workspace
@@ -77,11 +78,17 @@ def visit_job(
     return Job(f"Patient {patient.id}", plan, script, station.monitor, pointer)
 
 
-def station_job(workspace: Workspace, monitors: Sequence[Monitor], *, acceptance: bool) -> Job:
+def station_job(
+    workspace: Workspace,
+    monitors: Sequence[Monitor],
+    corner_px: CornerPx | None,
+    *,
+    acceptance: bool,
+) -> Job:
     pointer, station = Pointer(), load_station(workspace)
 
     def script(rig: Rig, plan: Plan) -> None:
-        run_station_check(rig, workspace, station.tracker, acceptance=acceptance)
+        run_station_check(rig, workspace, station.tracker, corner_px, acceptance=acceptance)
 
     title = "On-site test" if acceptance else "Calibration check"
     plan = station_plan(workspace, monitors, pointer)

@@ -11,9 +11,10 @@ from gazescreen.station.history import HistoryPoint, read_history
 from gazescreen.station.settings import Check, Station
 from gazescreen.ui import theme
 from gazescreen.ui.drawing.canvas import CENTRE, RIGHT, Picture, use, write
-from gazescreen.ui.monitors import connected_monitors
+from gazescreen.ui.monitors import connected_monitors, corner_px
 from gazescreen.ui.session.jobs import station_job
 from gazescreen.ui.setup.step import SetupStep
+from gazescreen.ui.setup.support_dialog import SUPPORT_BUTTON, SupportDialog
 from gazescreen.ui.shell import Shell
 from gazescreen.ui.table import Table
 from gazescreen.ui.widgets import Button, Label, card, row
@@ -39,6 +40,7 @@ class CheckStep(SetupStep):
             row(findings, trend, grow=findings),
             lambda: self._run(acceptance=True),
             "Run the on-site &test",
+            Button(SUPPORT_BUTTON, lambda: SupportDialog(self, shell, self.seen)),
             Button("Check &again", lambda: shell.go_to("Set-up")),
             Button("&Calibrate and validate", lambda: self._run(acceptance=False)),
         )
@@ -70,9 +72,9 @@ class CheckStep(SetupStep):
         self._trend.update()
 
     def _run(self, *, acceptance: bool) -> None:
-        monitors = connected_monitors()
+        monitors, corner = connected_monitors(), corner_px(self.seen.monitor)
         self.shell.background.run(
-            lambda: station_job(self.shell.workspace, monitors, acceptance=acceptance),
+            lambda: station_job(self.shell.workspace, monitors, corner, acceptance=acceptance),
             self.shell.run_session,
             self.problem.say,
         )

@@ -1,6 +1,6 @@
 """What the set-up's steps share."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLayout, QWidget
@@ -36,28 +36,33 @@ class SetupStep(QWidget):
         )
         self.setContentsMargins(0, 12, 0, 0)
 
-    def lay_out_form(self, *parts: Part, action: Callable[[], None], verb: str = SAVE) -> None:
+    def lay_out_form(
+        self,
+        *parts: Part,
+        action: Callable[[], None],
+        verb: str = SAVE,
+        others: Sequence[Button] = (),
+    ) -> None:
         """A short step keeps its button beside its fields."""
         self.next_button = Button(verb, action, "primary")
-        box = card(*parts, self.problem, row(STRETCH, self.next_button), width_px=720)
+        box = card(*parts, self.problem, row(*others, STRETCH, self.next_button), width_px=720)
         fill(self, column(row(box, STRETCH), STRETCH), 0)
         self.setContentsMargins(0, 12, 0, 0)
 
     def save(self, checked_fields: Callable[[], Mapping[str, object]]) -> None:
         """`checked_fields` runs in the background, and raises `InputError` to refuse."""
-
-        def finish(problem: str) -> None:
-            self.next_button.setEnabled(True)
-            self.problem.say(problem)
-            self.next_button.setFocus()
-            if not problem:
-                self.saved.emit()
-
         self.next_button.setEnabled(False)
         self.shell.say("")
         self.problem.say("")
         self.shell.background.run(
             lambda: change_station(self.shell.workspace, self.seen, **checked_fields()),
-            lambda _: finish(""),
-            finish,
+            lambda _: self._finish_saving(""),
+            self._finish_saving,
         )
+
+    def _finish_saving(self, problem: str) -> None:
+        self.next_button.setEnabled(True)
+        self.problem.say(problem)
+        self.next_button.setFocus()
+        if not problem:
+            self.saved.emit()

@@ -6,15 +6,19 @@ from typing import NamedTuple
 from PySide6.QtWidgets import QLineEdit
 
 from gazescreen.common.errors import InputError, explain
-from gazescreen.station.doctor import check_tracker
 from gazescreen.station.settings import Station
+from gazescreen.station.tracker_trial import camera_offset_mm, try_tracker
 from gazescreen.trackers.clock import RealClock
 from gazescreen.trackers.lsl import LslTracker
 from gazescreen.trackers.lsl_channels import Channel, propose_channel_map
 from gazescreen.ui.setup.channel_form import ChannelForm
 from gazescreen.ui.setup.step import SetupStep
+from gazescreen.ui.setup.support_dialog import SUPPORT_BUTTON, SupportDialog
 from gazescreen.ui.shell import Shell
-from gazescreen.ui.widgets import Choice, Label, form
+from gazescreen.ui.widgets import Banner, Button, Choice, Label, form, number_box
+
+WAIT_FOR_GAZE_S = 15.0
+_UNMEASURED_CM = 29
 
 
 class _Kind(NamedTuple):
@@ -27,7 +31,9 @@ class _Kind(NamedTuple):
 KINDS = {
     "gazepoint": _Kind(
         "Gazepoint",
-        "Start Gazepoint Control, and point it at the patient's screen.",
+        "Start Gazepoint Control, and point it at the patient's screen. It knows only how far "
+        "the eyes are from its camera, so sit in the patient's seat and measure from yours to "
+        "the screen.",
         "127.0.0.1:4242",
     ),
     "lsl": _Kind(
@@ -54,9 +60,21 @@ class TrackerStep(SetupStep):
         self.address, self._help, self.channels = QLineEdit(), Label(role="muted"), ChannelForm()
         self.kind.currentIndexChanged.connect(self._show_kind)
         self.address.textChanged.connect(self.channels.hide)
-        fields = form(("&Tracker", self.kind), ("&Address", self.address))
+        self.taped_cm = number_box(_UNMEASURED_CM, 200, " cm", blank="Not measured")
+        self._waiting = Banner()
+        self._fields = form(
+            ("&Tracker", self.kind),
+            ("&Address", self.address),
+            ("Your &eyes to the screen", self.taped_cm),
+        )
         self.lay_out_form(
-            fields, self._help, self.channels, action=self._test, verb="Test and &save"
+            self._fields,
+            self._help,
+            self.channels,
+            self._waiting,
+            action=self._test,
+            verb="Test and &save",
+            others=[Button(SUPPORT_BUTTON, self._offer_support_file)],
         )
         self._show_kind()
 
@@ -73,33 +91,64 @@ class TrackerStep(SetupStep):
         self.address.setEnabled(bool(kind.example))
         self.address.setPlaceholderText(kind.example)
         self.address.setText(kind.example if self.kind.value == "gazepoint" else "")
+        self._fields.setRowVisible(self.taped_cm, self.kind.value == "gazepoint")
         self.channels.hide()
         self.problem.say("")
 
-    def _test(self) -> None:
+    def _typed_station(self) -> Station:
         kind, place = self.kind.value, self.address.text().strip()
-        address = f"{kind}://{place}" if self.address.isEnabled() else kind
         if self.address.isEnabled() and not place:
-            self.problem.say("Give the tracker's address.")
-        elif kind == "lsl" and self.channels.isHidden():
-            self._read_channels(place, address)
+            raise InputError("Give the tracker's address.")
+        return self._station.changed(
+            tracker=f"{kind}://{place}" if self.address.isEnabled() else kind,
+            channel_map=None if self.channels.isHidden() else self.channels.confirmed(),
+            camera_offset_mm=None,
+        )
+
+    def _offer_support_file(self) -> None:
+        try:
+            station = self._typed_station()
+        except InputError as error:
+            self.problem.say(explain(error))
         else:
-            try:
-                channel_map = self.channels.confirmed() if kind == "lsl" else None
-            except InputError as error:
-                self.problem.say(explain(error))
-                return
-            fields = {"tracker": address, "channel_map": channel_map}
-            station = self._station.changed(**fields)
+            is_as_saved = station.tracker == self._station.tracker and self.channels.isHidden()
+            SupportDialog(self, self.shell, self._station if is_as_saved else station)
 
-            def tested() -> dict[str, object]:
-                check = check_tracker(station)
-                if check.outcome == "fail":
-                    raise InputError(check.detail)
-                self.shell.background.gui.call(lambda: self.shell.say(f"Tracker: {check.detail}"))
-                return dict(fields)
+    def _test(self) -> None:
+        kind, taped_cm = self.kind.value, self.taped_cm.value()
+        try:
+            station = self._typed_station()
+            if kind == "gazepoint" and taped_cm == _UNMEASURED_CM:
+                self.taped_cm.setFocus()
+                raise InputError("Measure from your eyes to the patient's screen, and enter that.")
+        except InputError as error:
+            self.problem.say(explain(error))
+            return
+        if kind == "lsl" and self.channels.isHidden():
+            self._read_channels(self.address.text().strip(), station.tracker)
+            return
 
-            self.save(tested)
+        def tested() -> dict[str, object]:
+            offset_mm = None
+            if kind != "mouse":
+                trial = try_tracker(station.changed(camera_offset_mm=0), WAIT_FOR_GAZE_S)
+                offset_mm = camera_offset_mm(trial, 10 * taped_cm) if kind == "gazepoint" else None
+                self.shell.background.gui.call(
+                    lambda: self.shell.say(f"The tracker gives {trial}.")
+                )
+            return {
+                "tracker": station.tracker,
+                "channel_map": station.channel_map,
+                "camera_offset_mm": offset_mm,
+            }
+
+        if self.address.isEnabled():
+            self._waiting.say("Testing. Sit in the patient's seat, and look at their screen.")
+        self.save(tested)
+
+    def _finish_saving(self, problem: str) -> None:
+        self._waiting.say("")
+        super()._finish_saving(problem)
 
     def _read_channels(self, name: str, address: str) -> None:
         def read() -> list[Channel]:

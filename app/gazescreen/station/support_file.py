@@ -1,0 +1,121 @@
+"""What a technician may choose to send to whoever maintains gazescreen. No patient is in it."""
+
+import json
+import platform
+from collections.abc import Sequence
+from contextlib import closing
+from importlib import metadata
+from pathlib import Path
+from typing import IO, Literal
+from zipfile import ZIP_DEFLATED, ZipFile
+
+import numpy as np
+from pydantic import AwareDatetime, Field
+
+from gazescreen import __version__
+from gazescreen.common.files import MEGABYTE, Progress, replacing
+from gazescreen.common.log import CRASH_FILE, LOG_FILE, report_failure
+from gazescreen.common.places import account_folder
+from gazescreen.common.records import Record
+from gazescreen.protocol.screen import Screen
+from gazescreen.session.contents import TrackerInfo, now
+from gazescreen.station.doctor import run_checks
+from gazescreen.station.settings import Check, Monitor, Station
+from gazescreen.trackers.clock import Clock, RealClock
+from gazescreen.trackers.link import TrackerLink
+from gazescreen.trackers.lsl_channels import ChannelMap
+from gazescreen.workspace.folder import Workspace
+
+SUMMARY_FILE = "support.json"
+STREAM_FILE = "stream.jsonl"
+STREAM_S = 60.0
+POLL_S = 0.02
+MAX_STREAM_BYTES = 100 * MEGABYTE
+
+
+class SupportSummary(Record):
+    format_version: Literal[1] = 1
+    made: AwareDatetime = Field(default_factory=now)
+    versions: dict[str, str]
+    monitors: tuple[Monitor, ...]
+    screen: Screen | None
+    tracker: str
+    channel_map: ChannelMap | None
+    camera_offset_mm: float | None
+    checks: tuple[Check, ...]
+    measured: TrackerInfo | None
+    """None if the tracker could not be connected."""
+    faults: tuple[str, ...]
+
+
+def save_support_file(
+    path: Path,
+    workspace: Workspace,
+    station: Station,
+    monitors: Sequence[Monitor],
+    progress: Progress,
+    clock: Clock | None = None,
+) -> SupportSummary:
+    """`station` need not be saved, since a tracker that fails its test is not."""
+    with replacing(path) as scratch, ZipFile(scratch, "w", ZIP_DEFLATED) as archive:
+        with archive.open(STREAM_FILE, "w") as stream:
+            measured, faults = _record_stream(stream, station, clock or RealClock(), progress)
+        summary = SupportSummary(
+            versions=_versions(),
+            monitors=tuple(monitors),
+            screen=station.screen,
+            tracker=station.tracker,
+            channel_map=station.channel_map,
+            camera_offset_mm=station.camera_offset_mm,
+            checks=tuple(run_checks(workspace, monitors, station)),
+            measured=measured,
+            faults=tuple(faults),
+        )
+        archive.writestr(SUMMARY_FILE, summary.model_dump_json(indent=2))
+        for name in (LOG_FILE, CRASH_FILE):
+            for log in sorted(account_folder("log").glob(f"{name}*")):
+                archive.write(log, f"log/{log.name}")
+    return summary
+
+
+def _versions() -> dict[str, str]:
+    return {each.name: each.version for each in metadata.distributions() if each.name} | {
+        "gazescreen": __version__,
+        "Python": platform.python_version(),
+        "system": platform.platform(),
+    }
+
+
+def _record_stream(
+    stream: IO[bytes], station: Station, clock: Clock, progress: Progress
+) -> tuple[TrackerInfo | None, list[str]]:
+    """A fault is what the file is for, so it is noted and not raised."""
+    start_s, written_bytes = clock.now_s(), 0
+    measured, faults = None, []
+
+    def write(kind: str, content: object) -> None:
+        nonlocal written_bytes
+        if written_bytes < MAX_STREAM_BYTES:
+            entry = {"time_s": clock.now_s() - start_s, "kind": kind, "content": content}
+            written_bytes += stream.write(json.dumps(entry, default=_plain).encode() + b"\n")
+
+    try:
+        tracker = station.driver(clock)
+        tracker.tap = write
+        with closing(TrackerLink(tracker, clock)) as link:
+            measured = link.connect()
+            while tracker.origin == "person" and clock.now_s() - start_s < STREAM_S:
+                clock.sleep_until(clock.now_s() + POLL_S)
+                link.read()
+                if link.fault and link.fault not in faults:
+                    faults.append(link.fault)
+                progress((clock.now_s() - start_s) / STREAM_S)
+    except OSError:
+        raise  # the drivers raise none, so it is the file's
+    except Exception as error:
+        faults.append(report_failure(error))
+    return measured, faults
+
+
+def _plain(content: object) -> object:
+    return content.decode("latin-1") if isinstance(content, bytes) else np.asarray(content).tolist()

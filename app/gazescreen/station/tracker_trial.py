@@ -1,0 +1,79 @@
+"""Trying the station's tracker, with someone seated in front of it."""
+
+from contextlib import closing
+from typing import NamedTuple
+
+import numpy as np
+
+from gazescreen.calibration.judged_gaze import judge_gaze
+from gazescreen.common.errors import InputError
+from gazescreen.gaze.samples import Samples, between, join_samples
+from gazescreen.gaze.signal import ORDINARY_LIMITS, measure_signal, viewing_distance_mm
+from gazescreen.protocol.screen import STUDY_SCREEN, Screen
+from gazescreen.station.settings import Station
+from gazescreen.trackers.clock import Clock, RealClock
+from gazescreen.trackers.link import TrackerLink
+
+JUDGED_S = 1.0
+POLL_S = 0.1
+MIN_GAZE_SHARE = 0.5
+MAX_CAMERA_OFFSET_MM = 400
+EDGE_SHARE = 0.02
+"""Gaze in the wrong unit lands beyond the screen, or all in its very corner."""
+
+
+class Trial(NamedTuple):
+    rate_hz: float
+    gaze_share: float
+    distance_mm: float | None
+
+    def __str__(self) -> str:
+        return f"{self.rate_hz:.0f} samples a second, {self.gaze_share:.0%} with gaze"
+
+
+def try_tracker(station: Station, wait_s: float, clock: Clock | None = None) -> Trial:
+    """Waits this long for a second of gaze on the screen, and raises `InputError` without it."""
+    clock, screen = clock or RealClock(), station.screen or STUDY_SCREEN
+    with closing(TrackerLink(station.driver(clock), clock)) as link:
+        link.connect()
+        end_s, recent = clock.now_s() + wait_s, link.read()
+        while (share := _share_on_screen(recent, screen)) < MIN_GAZE_SHARE:
+            if link.fault:
+                raise InputError(link.fault)
+            if clock.now_s() > end_s:
+                unit = (
+                    " If you did, check the channels and their unit." if station.channel_map else ""
+                )
+                raise InputError(
+                    "The tracker answers, but saw no gaze on the screen. Sit in the patient's "
+                    f"seat, look at their screen, and try again.{unit}"
+                )
+            clock.sleep_until(clock.now_s() + POLL_S)
+            recent = between(join_samples([recent, link.read()]), clock.now_s() - JUDGED_S, np.inf)
+    rate_hz = measure_signal(recent, judge_gaze(recent, screen).gaze_deg).rate_hz or 0
+    if rate_hz < ORDINARY_LIMITS.min_rate_hz:
+        raise InputError(
+            "The tracker gives too few new samples; 30 a second are needed. Check its rate in its "
+            "own software."
+        )
+    return Trial(rate_hz, share, viewing_distance_mm(recent))
+
+
+def _share_on_screen(samples: Samples, screen: Screen) -> float:
+    """0 until the samples span most of the judged time."""
+    if not len(samples) or np.ptp(samples["time_s"]) < 0.8 * JUDGED_S:
+        return 0.0
+    fractions = screen.to_fractions(judge_gaze(samples, screen).gaze_deg)
+    return float((np.abs(fractions - 0.5) < 0.5 - EDGE_SHARE).all(axis=1).mean())
+
+
+def camera_offset_mm(uncorrected: Trial, taped_mm: float) -> float | None:
+    """From a trial with no offset, of eyes that a tape put this far from the screen."""
+    if uncorrected.distance_mm is None:
+        return None
+    if abs(taped_mm - uncorrected.distance_mm) > MAX_CAMERA_OFFSET_MM:
+        raise InputError(
+            f"The tracker puts your eyes {uncorrected.distance_mm / 10:.0f} cm from its camera, "
+            f"which does not fit {taped_mm / 10:.0f} cm from the screen. Measure again."
+        )
+    return round(taped_mm - uncorrected.distance_mm)
