@@ -10,7 +10,7 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplicat
 from PySide6.QtWidgets import QFrame, QLineEdit, QSizePolicy, QStackedWidget, QStyle, QWidget
 
 from gazescreen.common.errors import InputError
-from gazescreen.common.log import report_failure
+from gazescreen.common.log import logger, report_failure
 from gazescreen.ui.background import Background
 from gazescreen.ui.dialogs import Dialog, confirm, tell
 from gazescreen.ui.monitors import find_screen
@@ -246,6 +246,7 @@ class MainWindow(QWidget):
         if not self.session:
             self.report_page.show_report(report)
             self._show(self.report_page)
+            logger.info("Showing a report")
 
     def open_report(self, path: Path) -> None:
         def build() -> "Report":
