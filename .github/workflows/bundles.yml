@@ -1,4 +1,4 @@
-# NOT YET TRIED: neither bundle has been built or run.
+# Not yet run. The Windows installer is built by packaging/windows.sh.
 name: Windows and macOS bundles
 
 on:
@@ -21,8 +21,8 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.13"
-      - run: pip install ".[bundle]"
+          python-version: "3.11"
+      - run: pip install --constraint requirements.lock ".[bundle]"
       - run: python packaging/bundle/build.py
       - name: Record, score and report a session with the bundle
         run: |
