@@ -3,7 +3,12 @@ import re
 import sys
 from pathlib import Path
 
-from PyInstaller.utils.hooks import collect_data_files, collect_dynamic_libs, collect_submodules
+from PyInstaller.utils.hooks import (
+    collect_data_files,
+    collect_dynamic_libs,
+    collect_submodules,
+    copy_metadata,
+)
 
 import gazescreen
 from gazescreen.common.files import STIMULI_DIR
@@ -13,7 +18,16 @@ NOT_OURS_TO_PASS_ON = ["eyelinkio", "TittaPy_v1", "TittaPy_v2"]
 TRAINING = ["gazescreen.training", "matplotlib", "onnx", "pandas", "sklearn", "torch"]
 UNUSED = ["PIL._avif", "PySide6.QtNetwork", "setuptools", "tkinter"]
 # Nothing is drawn with OpenGL or translated by Qt, and Windows 10 has its own C library.
-UNUSED_FILES = re.compile(r"opengl32sw|/translations/|^api-ms-win-|^ucrtbase", re.IGNORECASE)
+# An installation's own records would name the folders of the computer that built it.
+UNUSED_FILES = re.compile(
+    r"opengl32sw|/translations/|^api-ms-win-|^ucrtbase|dist-info/(?!METADATA$)", re.IGNORECASE
+)
+# `import scipy` loads its parts when they are first used, which PyInstaller cannot see.
+SCIPY_PARTS = {
+    part
+    for module in Path(gazescreen.__file__).parent.rglob("*.py")
+    for part in re.findall(r"\b(scipy\.\w+)\.", module.read_text(encoding="utf-8"))
+}
 ICON = None if sys.platform == "linux" else str(STIMULI_DIR / "icon.png")
 
 analysis = Analysis(
@@ -22,9 +36,14 @@ analysis = Analysis(
     hiddenimports=[
         *collect_submodules("gazescreen", lambda name: ".training." not in f"{name}."),
         *DATA_PACKAGES,
+        *SCIPY_PARTS,
     ],
     binaries=collect_dynamic_libs("pylsl", search_patterns=["*lsl*.dll", "*lsl*.dylib", "*lsl*.so*"]),
-    datas=[each for package in DATA_PACKAGES for each in collect_data_files(package)],
+    datas=[
+        *(each for package in DATA_PACKAGES for each in collect_data_files(package)),
+        # A support file names these versions.
+        *copy_metadata("gazescreen", recursive=True),
+    ],
     excludes=[*NOT_OURS_TO_PASS_ON, *TRAINING, *UNUSED],
 )
 binaries, datas = (

@@ -16,6 +16,8 @@ NOTICE_WORDS = ("licen", "copying", "notice")
 QT_TEXTS = (HERE / "LGPL-3.txt", HERE / "GPL-3.txt")
 TEXTS_LEFT_OUT = {"pyside6_essentials": QT_TEXTS, "shiboken6": QT_TEXTS}
 """By wheels that carry none."""
+PUBLIC_DOMAIN = "blessing"
+"""SQLite's, which has no text to pass on."""
 QT_NOTICE = (
     "Qt and PySide6 are used, unchanged, under the GNU LGPL version 3. They are separate files in "
     "_internal/PySide6, which you may replace. Their source, with the notices of the code that Qt "
@@ -101,7 +103,8 @@ def components_of(sources: Iterable[str]) -> list[Component]:
             if component.files & unowned:
                 found.append(component)
                 unowned -= component.files
-    if missing := [*sorted(unowned), *(each.name for each in found if not each.texts)]:
+    bare = [each.name for each in found if not each.texts and each.licence != PUBLIC_DOMAIN]
+    if missing := [*sorted(unowned), *bare]:
         sys.exit("No licence was found for:\n" + "\n".join(missing))
     return found
 

@@ -1,0 +1,155 @@
+"""What a bundle can get wrong: a module or library that was not collected. Run it by name.
+
+GAZESCREEN_INSTALLER names a Windows installer, to be tried on an account that has never had
+gazescreen. Otherwise GAZESCREEN_PROGRAM names an installed `gazescreen`.
+"""
+
+import csv
+import json
+import os
+import subprocess
+import time
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from gazescreen.common.log import LOG_FILE
+from gazescreen.common.places import account_folder
+from gazescreen.session.file import read_session
+from gazescreen.trackers.clock import RealClock
+from support.commands import contents
+from support.devices import LslOutlet, OpenGazeServer, in_real_time
+from support.foreign_files import plain_text, write_xlsx, xdf_bytes
+from support.studies import make_site
+
+INSTALLER = os.environ.get("GAZESCREEN_INSTALLER")
+GEOMETRY = ["--screen-px", "1920x1080", "--screen-mm", "509x286", "--distance-mm", "650"]
+needs_installer = pytest.mark.skipif(not INSTALLER, reason="there is no installer to try")
+
+
+def install():
+    return subprocess.run([INSTALLER, "/S"]).returncode
+
+
+@pytest.fixture(scope="module")
+def program():
+    if not INSTALLER:
+        return Path(os.environ["GAZESCREEN_PROGRAM"])
+    assert install() == 0
+    return Path(os.environ["LOCALAPPDATA"], "Programs", "gazescreen", "gazescreen.exe")
+
+
+@pytest.fixture
+def run(program, tmp_path):
+    def run(*arguments):
+        done = subprocess.run(
+            [program, *map(str, arguments)], cwd=tmp_path, capture_output=True, encoding="utf-8"
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return run
+
+
+def wait_until(condition):
+    deadline_s = time.monotonic() + 200
+    while not condition():
+        assert time.monotonic() < deadline_s
+        time.sleep(0.2)
+
+
+def log_text():
+    path = account_folder("log") / LOG_FILE
+    return path.read_text(encoding="utf-8") if path.exists() else ""
+
+
+@contextmanager
+def window(program, *arguments):
+    windowed = program.with_stem("gazescreen-app")
+    process = subprocess.Popen([windowed if windowed.exists() else program, *arguments])
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.wait()
+
+
+def pdf_text(path):
+    return subprocess.check_output(["pdftotext", path, "-"], encoding="utf-8")
+
+
+def test_the_demo_reaches_its_report(program):
+    with window(program, "demo", "--speed", "50") as process:
+        wait_until(lambda: "Showing a report" in log_text() or process.poll() is not None)
+        assert process.poll() is None
+    assert "ERROR" not in log_text()
+
+
+def test_a_session_is_scored_and_saved_as_a_pdf(run, tmp_path):
+    run("simulate", "--out", "session.h5")
+    assert 0 < json.loads(run("score", "session.h5", "--json"))["bd_probability"] < 1
+    run("report", "session.h5", "--pdf", "report.pdf")
+    assert "SIMULATED" in pdf_text(tmp_path / "report.pdf")
+
+
+@pytest.mark.parametrize("kind", ["gazepoint", "lsl"])
+def test_a_tracker_is_heard(run, kind):
+    device = LslOutlet("bundle") if kind == "lsl" else OpenGazeServer(RealClock())
+    address = "lsl://bundle" if kind == "lsl" else f"gazepoint://127.0.0.1:{device.port}"
+    with closing(device), in_real_time(device.send_samples):
+        rows = csv.DictReader(run("stream", "--tracker", address, "--seconds", 3).splitlines())
+    across = [float(row["left_x"]) for row in rows if row["left_x"]]
+    assert np.median(across) == pytest.approx(0.5, abs=0.05)
+
+
+def test_a_studys_figures_and_its_sealed_back_up(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("GAZESCREEN_PASSPHRASE", "a long passphrase")
+    make_site(tmp_path / "site", bd=4, mdd=4)
+    figures = json.loads(run("study", "site", "--json"))
+    assert (figures["analysed"], len(figures["auc_interval"])) == (8, 2)
+    run("study", "site", "--pdf", "study.pdf")
+    assert "AUC" in pdf_text(tmp_path / "study.pdf")
+    run("workspace", "backup", "site", "--out", "sealed")
+    run("workspace", "restore", "sealed", "--into", "restored")
+    assert contents(tmp_path / "restored" / "patients") == contents(tmp_path / "site" / "patients")
+
+
+def test_a_workbook_and_an_xdf_file_are_imported(run, tmp_path):
+    header, *rows = (line.split(",") for line in plain_text().splitlines())
+    write_xlsx(tmp_path / "a.xlsx", [header, *(list(map(float, row)) for row in rows)])
+    gaze = [[0.25, 0.75]] * 60
+    (tmp_path / "a.xdf").write_bytes(xdf_bytes(np.arange(60) / 60, gaze, ["gaze_x", "gaze_y"]))
+    for name in ("a.xlsx", "a.xdf"):
+        run("import", name, "--out", f"{name}.h5", *GEOMETRY)
+        assert len(read_session(tmp_path / f"{name}.h5").samples) == 60
+
+
+@needs_installer
+def test_it_upgrades_in_place_and_leaves_the_workspace_when_removed(run, program, monkeypatch):
+    import winreg
+
+    registered = r"Software\Microsoft\Windows\CurrentVersion\Uninstall\gazescreen"
+    shortcut = Path(os.environ["APPDATA"], "Microsoft/Windows/Start Menu/Programs/gazescreen.lnk")
+    left_over = program.with_name("_internal") / "of-the-last-version.dll"
+    left_over.touch()
+    with window(program):
+        wait_until(lambda: "window: gazescreen" in log_text())
+        assert install() != 0
+    assert left_over.exists()
+
+    monkeypatch.delenv("GAZESCREEN_HOME")
+    workspaces = [account_folder("data") / "workspace", program.with_name("kept here")]
+    for folder in workspaces:
+        run("workspace", "new", folder, "--site", "Clinic")
+    before = list(map(contents, workspaces))
+    assert install() == 0
+    assert (left_over.exists(), shortcut.exists()) == (False, True)
+    with winreg.OpenKey(winreg.HKEY_CURRENT_USER, registered) as key:
+        assert winreg.QueryValueEx(key, "DisplayVersion")[0] in run("--version")
+
+    subprocess.run([program.with_name("uninstall.exe"), "/S"], check=True)
+    wait_until(lambda: list(program.parent.iterdir()) == workspaces[1:])
+    assert list(map(contents, workspaces)) == before
+    assert not shortcut.exists()
