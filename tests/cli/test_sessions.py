@@ -119,6 +119,23 @@ def test_stream():
     assert all(0.4 < float(cell) < 0.6 for row in rows[1:] for cell in row[1:] if cell)
 
 
+def test_a_stream_whose_reader_leaves_ends_quietly():
+    command = [sys.executable, "-m", "gazescreen", "stream", "--tracker", "simulated"]
+    with subprocess.Popen(
+        [*command, "--seconds", "60"], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as process:
+        assert process.stdout.readline().startswith(b"time_s")
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 1)
+
+
+def test_a_piped_error_is_utf_8(tmp_path):
+    done = subprocess.run(
+        [sys.executable, "-m", "gazescreen", "info", tmp_path / "患者é.h5"], capture_output=True
+    )
+    assert "患者é.h5 does not exist" in done.stderr.decode()
+
+
 def test_the_pdf_needs_no_display_and_keeps_text_as_text(workspace, sealed_session, tmp_path):
     patient = workspace.add_patient(
         "<b>=P&7</b>", ClinicalDetails(medication="<img src=x> " + "long" * 500)

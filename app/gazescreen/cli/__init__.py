@@ -1,7 +1,9 @@
 """The command line. Each command is a module, imported only when it is used."""
 
+import errno
 import io
 import os
+import stat
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -34,6 +36,16 @@ COMMAND_MODULES = {
 }
 
 
+def _is_closed_pipe_on_windows(error: Exception) -> bool:
+    """Windows calls that an invalid argument."""
+    return (
+        sys.platform == "win32"
+        and isinstance(error, OSError)
+        and (error.errno, error.filename) == (errno.EINVAL, None)
+        and stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode)
+    )
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMAND_MODULES)
@@ -50,6 +62,10 @@ class _Commands(click.Group):
         except (BrokenPipeError, click.ClickException, click.Abort, click.exceptions.Exit):
             raise  # click deals with these, and a closed pipe ends quietly
         except Exception as error:
+            if _is_closed_pipe_on_windows(error):
+                # Python would otherwise complain as it flushes the pipe on leaving.
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+                ctx.exit(1)
             raise click.ClickException(report_failure(error, in_command=True)) from None
 
 
