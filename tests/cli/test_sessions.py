@@ -14,6 +14,7 @@ from gazescreen.session.contents import ClinicalDetails
 from gazescreen.session.file import read_session
 from gazescreen.session.recording import Recording
 from gazescreen.workspace.audit import read_audit
+from support.platforms import posix_only
 from support.visits import file_visit
 
 
@@ -150,6 +151,7 @@ def test_the_pdf_needs_no_display_and_keeps_text_as_text(workspace, sealed_sessi
     assert "exported" in [each.action for each in read_audit(workspace.folder)]
 
 
+@posix_only("Windows always has a display")
 def test_a_window_without_a_display_is_a_message():
     result = run_without_display("demo")
     assert (result.returncode, result.stderr.count("\n")) == (1, 1)
