@@ -46,9 +46,11 @@ def test_without_gaze_on_the_screen_it_fails(tried, field, factor):
 
 def test_it_waits_for_the_technician_to_sit_down(tried):
     def spoil(samples, time_s):
-        samples["valid"] &= time_s > 7
+        samples["valid"] &= time_s > 4
+        samples["eye_position_mm"][..., 2] += 100 * max(0, 7 - time_s)
 
-    assert tried(spoil).rate_hz == pytest.approx(60, abs=1)
+    trial = tried(spoil, camera_offset_mm=CAMERA_AHEAD_MM)
+    assert (trial.rate_hz, trial.distance_mm) == pytest.approx((60, 650), rel=0.02)
 
 
 def test_a_slow_tracker_fails_whatever_it_states(tried):

@@ -7,8 +7,13 @@ import numpy as np
 
 from gazescreen.calibration.judged_gaze import judge_gaze
 from gazescreen.common.errors import InputError
-from gazescreen.gaze.samples import Samples, between, join_samples
-from gazescreen.gaze.signal import ORDINARY_LIMITS, measure_signal, viewing_distance_mm
+from gazescreen.gaze.samples import Samples, between, blank_samples, join_samples
+from gazescreen.gaze.signal import (
+    MIN_BELIEVABLE_SHARE,
+    ORDINARY_LIMITS,
+    measure_signal,
+    viewing_distance_mm,
+)
 from gazescreen.protocol.screen import STUDY_SCREEN, Screen
 from gazescreen.station.settings import Station
 from gazescreen.trackers.clock import Clock, RealClock
@@ -16,7 +21,7 @@ from gazescreen.trackers.link import TrackerLink
 
 JUDGED_S = 1.0
 POLL_S = 0.1
-MIN_GAZE_SHARE = 0.5
+STILL_MM = 10
 MAX_CAMERA_OFFSET_MM = 400
 EDGE_SHARE = 0.02
 """Gaze in the wrong unit lands beyond the screen, or all in its very corner."""
@@ -36,20 +41,19 @@ def try_tracker(station: Station, wait_s: float, clock: Clock | None = None) -> 
     clock, screen = clock or RealClock(), station.screen or STUDY_SCREEN
     with closing(TrackerLink(station.driver(clock), clock)) as link:
         link.connect()
-        end_s, recent = clock.now_s() + wait_s, link.read()
-        while (share := _share_on_screen(recent, screen)) < MIN_GAZE_SHARE:
+        link.read()  # it may hold a backlog, whose times are not to be trusted
+        end_s, recent = clock.now_s() + wait_s, blank_samples([])
+        while clock.now_s() < end_s and not _is_seated(recent, screen):
             if link.fault:
                 raise InputError(link.fault)
-            if clock.now_s() > end_s:
-                unit = (
-                    " If you did, check the channels and their unit." if station.channel_map else ""
-                )
-                raise InputError(
-                    "The tracker answers, but saw no gaze on the screen. Sit in the patient's "
-                    f"seat, look at their screen, and try again.{unit}"
-                )
             clock.sleep_until(clock.now_s() + POLL_S)
             recent = between(join_samples([recent, link.read()]), clock.now_s() - JUDGED_S, np.inf)
+    if (share := _share_on_screen(recent, screen)) < MIN_BELIEVABLE_SHARE:
+        unit = " If you did, check the channels and their unit." if station.channel_map else ""
+        raise InputError(
+            "The tracker answers, but saw no gaze on the screen. Sit in the patient's seat, look "
+            f"at their screen, and try again.{unit}"
+        )
     rate_hz = measure_signal(recent, judge_gaze(recent, screen).gaze_deg).rate_hz or 0
     if rate_hz < ORDINARY_LIMITS.min_rate_hz:
         raise InputError(
@@ -57,6 +61,13 @@ def try_tracker(station: Station, wait_s: float, clock: Clock | None = None) -> 
             "own software."
         )
     return Trial(rate_hz, share, viewing_distance_mm(recent))
+
+
+def _is_seated(samples: Samples, screen: Screen) -> bool:
+    """Someone who is still sitting down would give a wrong distance."""
+    earlier_mm, later_mm = (viewing_distance_mm(half) or 0 for half in np.array_split(samples, 2))
+    is_still = abs(later_mm - earlier_mm) < STILL_MM
+    return is_still and _share_on_screen(samples, screen) >= MIN_BELIEVABLE_SHARE
 
 
 def _share_on_screen(samples: Samples, screen: Screen) -> float:

@@ -117,7 +117,7 @@ def refuse_fixation_filter(
     used = [index for eye in channel_map.eyes for index in (eye.x, eye.y)] if channel_map else []
     if any(each.is_fixation_filter for index, each in enumerate(channels) if index in used):
         raise TrackerError(
-            f"These channels of {stream_name} are Gazepoint's fixation filter, not raw gaze. "
+            f"The stream {stream_name} gives Gazepoint's fixation filter, not raw gaze. "
             "In Set-up, choose Gazepoint as the tracker instead."
         )
 

@@ -120,6 +120,7 @@ class TrackerStep(SetupStep):
             station = self._typed_station()
             if kind == "gazepoint" and taped_cm == _UNMEASURED_CM:
                 self.taped_cm.setFocus()
+                self.taped_cm.selectAll()
                 raise InputError("Measure from your eyes to the patient's screen, and enter that.")
         except InputError as error:
             self.problem.say(explain(error))
