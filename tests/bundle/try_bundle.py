@@ -89,7 +89,7 @@ def test_the_demo_reaches_its_report(program):
 
 def test_a_session_is_scored_and_saved_as_a_pdf(run, tmp_path):
     run("simulate", "--out", "session.h5")
-    assert 0 < json.loads(run("score", "session.h5", "--json"))["bd_probability"] < 1
+    assert 0 < json.loads(run("score", "session.h5", "--json"))[0]["bd_probability"] < 1
     run("report", "session.h5", "--pdf", "report.pdf")
     assert "SIMULATED" in pdf_text(tmp_path / "report.pdf")
 
@@ -106,9 +106,9 @@ def test_a_tracker_is_heard(run, kind):
 
 def test_a_studys_figures_and_its_sealed_back_up(run, tmp_path, monkeypatch):
     monkeypatch.setenv("GAZESCREEN_PASSPHRASE", "a long passphrase")
-    make_site(tmp_path / "site", bd=4, mdd=4)
+    make_site(tmp_path / "site", bd=10, mdd=10)
     figures = json.loads(run("study", "site", "--json"))
-    assert (figures["analysed"], len(figures["auc_interval"])) == (8, 2)
+    assert (figures["analysed"], len(figures["auc_interval"])) == (20, 2)
     run("study", "site", "--pdf", "study.pdf")
     assert "AUC" in pdf_text(tmp_path / "study.pdf")
     run("workspace", "backup", "site", "--out", "sealed")
