@@ -130,6 +130,13 @@ def test_a_stream_whose_reader_leaves_ends_quietly():
         assert (process.stderr.read(), process.wait()) == (b"", 1)
 
 
+@pytest.mark.skipif(sys.platform != "win32", reason="only Windows locks a file that is open")
+def test_a_file_that_another_program_holds_is_named(session_copy):
+    with session_copy.open("rb"):
+        result = run("score", "--save", session_copy)
+    assert (result.exit_code, f"{session_copy}: " in result.stderr) == (1, True), result.stderr
+
+
 def test_a_piped_error_is_utf_8(tmp_path):
     done = subprocess.run(
         [sys.executable, "-m", "gazescreen", "info", tmp_path / "患者é.h5"], capture_output=True
