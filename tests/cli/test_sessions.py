@@ -14,6 +14,7 @@ from gazescreen.session.contents import ClinicalDetails
 from gazescreen.session.file import read_session
 from gazescreen.session.recording import Recording
 from gazescreen.workspace.audit import read_audit
+from support.platforms import posix_only
 from support.visits import file_visit
 
 
@@ -119,13 +120,37 @@ def test_stream():
     assert all(0.4 < float(cell) < 0.6 for row in rows[1:] for cell in row[1:] if cell)
 
 
+def test_a_stream_whose_reader_leaves_ends_quietly():
+    command = [sys.executable, "-m", "gazescreen", "stream", "--tracker", "simulated"]
+    with subprocess.Popen(
+        [*command, "--seconds", "60"], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as process:
+        assert process.stdout.readline().startswith(b"time_s")
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 1)
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="only Windows locks a file that is open")
+def test_a_file_that_another_program_holds_is_named(session_copy):
+    with session_copy.open("rb"):
+        result = run("score", "--save", session_copy)
+    assert (result.exit_code, f"{session_copy}: " in result.stderr) == (1, True), result.stderr
+
+
+def test_a_piped_error_is_utf_8(tmp_path):
+    done = subprocess.run(
+        [sys.executable, "-m", "gazescreen", "info", tmp_path / "患者é.h5"], capture_output=True
+    )
+    assert "患者é.h5 does not exist" in done.stderr.decode()
+
+
 def test_the_pdf_needs_no_display_and_keeps_text_as_text(workspace, sealed_session, tmp_path):
     patient = workspace.add_patient(
         "<b>=P&7</b>", ClinicalDetails(medication="<img src=x> " + "long" * 500)
     )
     path = file_visit(workspace, patient, sealed_session, real=False)
     assert run_without_display("report", path, "--pdf", tmp_path / "r.pdf").returncode == 0
-    text = subprocess.check_output(["pdftotext", tmp_path / "r.pdf", "-"], text=True)
+    text = subprocess.check_output(["pdftotext", tmp_path / "r.pdf", "-"], encoding="utf-8")
     pages = [" ".join(page.split()) for page in text.split("\f")[:-1]]
     assert all("SIMULATED" in page and "<b>=P&7</b>" in page for page in pages)
     assert f"Probability of BD {api.score(path).bd_probability:.0%}" in pages[0]
@@ -133,6 +158,7 @@ def test_the_pdf_needs_no_display_and_keeps_text_as_text(workspace, sealed_sessi
     assert "exported" in [each.action for each in read_audit(workspace.folder)]
 
 
+@posix_only("Windows always has a display")
 def test_a_window_without_a_display_is_a_message():
     result = run_without_display("demo")
     assert (result.returncode, result.stderr.count("\n")) == (1, 1)
