@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from gazescreen.acquisition.dialogue import Action, Step
 from gazescreen.gaze.samples import count_lost, join_samples
+from gazescreen.protocol.scenes import Target
 from gazescreen.trackers.addresses import make_tracker
 from gazescreen.trackers.link import TrackerLink
 from gazescreen.trackers.open_gaze import OpenGazeParser, records_to_samples, tick_frequency
@@ -157,7 +158,10 @@ def test_a_calibration_that_saw_no_eye_is_an_ordinary_failure(driver, clock, ser
 
 
 def test_a_cancelled_calibration_is_stopped_in_the_device(driver, clock, server):
-    operator = ScriptedOperator({Step.TARGETS: [Action.CANCEL], Step.REVIEW: [Action.STOP]})
+    operator = ScriptedOperator({Step.REVIEW: [Action.STOP]})
+    driver.scene_changed = lambda scene, _: (
+        isinstance(scene, Target) and operator.interject(Action.CANCEL)
+    )
     assert conduct(driver, clock, operator).session.attempts[0].failure == "Cancelled."
     assert server.commands[-1] == ("CALIBRATE_START", "0")
 
