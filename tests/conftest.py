@@ -44,7 +44,7 @@ def session_copy(sealed_session, tmp_path):
 @pytest.fixture
 def workspace():
     """The one that the application opens."""
-    from gazescreen.station.home import open_workspace
+    from gazescreen.workspace.home import open_workspace
 
     return open_workspace()
 

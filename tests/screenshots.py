@@ -14,10 +14,10 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QApplication
 
 from gazescreen.acquisition.dialogue import Step
-from gazescreen.station.home import open_workspace
 from gazescreen.study.demonstration import make_demo_study
 from gazescreen.trackers.clock import VirtualClock
 from gazescreen.ui import theme
+from gazescreen.workspace.home import open_workspace
 from support import isolation
 from support.photos import make_kdef_folder
 from support.visits import TroubledTracker, simulate

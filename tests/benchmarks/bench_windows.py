@@ -10,9 +10,9 @@ import numpy as np
 from PySide6.QtWidgets import QApplication
 
 from benchmarks.harness import Row, best_seconds, memory_mb
-from gazescreen.station.home import open_workspace
 from gazescreen.ui.session.jobs import demo_job
 from gazescreen.workspace.audit import AUDIT_FILE, AuditEntry
+from gazescreen.workspace.home import open_workspace
 from gazescreen.workspace.index import INDEX_FILE, Index, PatientRow, VisitRow
 from support.visits import simulate
 from support.windows import User, wait_for

@@ -84,7 +84,7 @@ def test_a_missing_later_validation_is_stated(session_copy):
 def test_a_patient_outside_the_studys_range_is_noted(workspace, sealed_session, age, hamd17, noted):
     patient = workspace.add_patient("P", ClinicalDetails(age_years=age, hamd17=hamd17))
     report = report_on_file(file_visit(workspace, patient, sealed_session))
-    assert ("outside the study's range" in str(report.summary)) == noted
+    assert ("outside the published study's range" in str(report.summary)) == noted
 
 
 def test_earlier_visits_and_the_clinics_prevalence(workspace, sealed_session):

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 import subprocess
 
@@ -143,7 +144,7 @@ def test_a_site_joins_and_takes_amendments_from_the_studys_file(workspace, tmp_p
         1,
     )
     assert [(each["what"], each["reason"]) for each in found["amendments"]] == [
-        ("study eligibility min hamd17: 20 → 17", "slow")
+        ("lowest HAMD-17: 20 → 17", "slow")
     ]
 
 
@@ -257,3 +258,61 @@ def test_simulated_visits_do_not_count_beside_real_ones(workspace, sealed_sessio
     enrol(workspace, "R", "MDD", 0.5)
     found = figures_of(Study.of(workspace))
     assert (found.simulated, found.enrolled, found.analysed) == (False, 2, 1)
+
+
+def test_a_restored_site_cannot_undo_what_it_reported(workspace, tmp_path, monkeypatch):
+    site = Workspace.create(tmp_path / "site", site="North")
+    site.change_policy(site.policy, blinded=True)
+    fill_site(site, 2, 2)
+    run("workspace", "backup", site.folder, "--out", tmp_path / "backup")
+
+    def catch_up(site):
+        first, second, third, fourth = (site.patient(site.key_of(f"P{n}")) for n in range(4))
+        site.erase_patient(first, "own wish")
+        site.change_patient(second, "a slip", diagnosis="MDD")
+        site.change_patient(third, status="withdrawn", status_reason="own wish")
+        site.delete_patient(fourth.key)
+
+    catch_up(site)
+    merged(workspace, packed(site))
+    shutil.rmtree(site.folder)
+    monkeypatch.setenv("GAZESCREEN_HOME", str(tmp_path / "another computer"))
+    run("workspace", "restore", tmp_path / "backup", "--into", tmp_path / "again")
+    site, before = Workspace(tmp_path / "again"), contents(workspace.folder)
+    refusal = merged(workspace, packed(site), status=1).stderr
+    for undone in ("P0 was withdrawn and", "P1's diagnosis", "P2 was withdrawn", "P3 was deleted"):
+        assert undone in refusal
+    assert contents(workspace.folder) == before
+
+    catch_up(site)
+    assert "has restored a back-up" in merged(workspace, packed(site, "second")).stdout
+    site.change_patient(site.patient(site.key_of("P2")), status="enrolled", status_reason=None)
+    merged(workspace, packed(site, "third"))
+    assert figures(workspace)["analysed"] == 2
+
+
+def test_an_edit_by_hand_is_neither_used_in_silence_nor_hidden_by_a_later_change(workspace):
+    workspace.change_policy(workspace.policy, blinded=True)
+    fill_site(workspace, 5, 5)
+    honest, key = figures(workspace), workspace.key_of("P9")
+    scores, record = (workspace.patient_folder(key) / n for n in ("visits.json", "patient.json"))
+    scores.write_text(re.sub(r'"log_ratio": [^,]+', '"log_ratio": 9', scores.read_text()))
+    assert (figures(workspace)["auc"], honest["warnings"]) == (honest["auc"], [])
+
+    record.write_text(record.read_text().replace('"MDD"', '"BD"'))
+    assert "disagree with its audit trail: 1." in figures(workspace)["warnings"][0]
+    assert verify(workspace).faults[0].startswith("Patient P9: ")
+    assert not workspace.change_patient(workspace.patient(key), sex="male").blind
+    assert verify(workspace).sentence().endswith("“found edited”: 2.")
+    shutil.rmtree(workspace.patient_folder(key))
+    assert "disagree with its audit trail: 2." in figures(workspace)["warnings"][0]
+
+
+def test_a_copy_of_a_blinded_visit_is_not_scored(workspace, tmp_path):
+    workspace.change_policy(workspace.policy, blinded=True)
+    patient = workspace.add_patient("P")
+    copy = shutil.copy(workspace.add_session(patient.key, session_at(0.5)), tmp_path / "copy.h5")
+    with pytest.raises(InputError, match="copy of a blinded patient's visit"):
+        api.score(copy)
+    workspace.change_patient(patient, diagnosis="BD")
+    assert api.score(copy).bd_probability

@@ -7,6 +7,7 @@ from gazescreen.session.file import read_session
 from gazescreen.ui.workspace import dialogs
 from gazescreen.workspace.audit import read_audit
 from support.visits import file_visit
+from support.windows import wait_for
 
 
 def column(table, place):
@@ -157,3 +158,16 @@ def test_back_up_verify_and_restore(user, workspace, tmp_path, monkeypatch, quic
     user.click("Open it")
     assert str(tmp_path / "restored") in user.window.windowTitle()
     assert column(user.page.table, 0) == ["P-1"]
+
+
+def test_enter_in_a_field_neither_saves_a_status_nor_throws_it_away(clinician, workspace):
+    clinician.click("Status")
+    dialog = clinician.dialog
+    dialog.status.choose("withdrawn")
+    dialog.why.choose("own wish")
+    dialog.note.setFocus()
+    QTest.keyClick(dialog.note, Qt.Key.Key_Return)
+    clinician.settle()
+    assert (dialog.isVisible(), workspace.listing()[0].status) == (True, "enrolled")
+    QTest.keyClick(dialog.focusWidget(), Qt.Key.Key_Return)
+    wait_for(lambda: workspace.listing()[0].status == "withdrawn")

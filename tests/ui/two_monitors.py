@@ -5,8 +5,8 @@ import threading
 from unittest.mock import patch
 
 from gazescreen.acquisition.dialogue import Step
-from gazescreen.station.home import open_workspace
 from gazescreen.trackers.clock import VirtualClock
+from gazescreen.workspace.home import open_workspace
 from support.visits import TroubledTracker
 from support.windows import User, set_up_station, wait_for
 

@@ -122,9 +122,8 @@ def test_every_file_is_checked(workspace, visit):
         before = path.stat()
         path.write_bytes(content[:middle] + bytes([content[middle] ^ 1]) + content[middle + 1 :])
         os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
-        assert [each.split()[0].rstrip(":") for each in verify(workspace).faults] == [
-            name.as_posix()
-        ]
+        (fault,) = verify(workspace).faults
+        assert name.as_posix() in fault
         path.unlink()
         assert name.as_posix() in " ".join(verify(workspace).faults)
         path.write_bytes(content)

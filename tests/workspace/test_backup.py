@@ -5,10 +5,10 @@ import pytest
 
 from gazescreen.common.errors import InputError
 from gazescreen.session.contents import ClinicalDetails
-from gazescreen.station.home import open_workspace
 from gazescreen.workspace.audit import read_audit
 from gazescreen.workspace.backup import restore
 from gazescreen.workspace.folder import Workspace
+from gazescreen.workspace.home import open_workspace
 from gazescreen.workspace.verification import verify
 from support.commands import contents, run
 from support.stored import STORED

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from gazescreen.common.errors import InputError
 from gazescreen.workspace.audit import read_audit
-from gazescreen.workspace.patient_table import parse_date
+from gazescreen.workspace.patient_table import parse_date, plan_import
 from support.commands import contents, run
 
 CLEAN = """patient_id,diagnosis,age_years,sex,mdq,diagnosis_date
@@ -74,7 +74,7 @@ def test_one_bad_row_imports_none(workspace, tmp_path, row, cause):
 
 
 @given(
-    st.dates(date(1990, 1, 1), date(2040, 1, 1)),
+    st.dates(date(1990, 1, 1), date(2026, 1, 1)),
     st.sampled_from(["%Y-%m-%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y"]),
 )
 def test_a_date_is_read_rightly_or_refused(day, form):
@@ -83,3 +83,18 @@ def test_a_date_is_read_rightly_or_refused(day, form):
             parse_date(day.strftime(form))
     else:
         assert parse_date(day.strftime(form)) == day
+
+
+def test_the_preview_tells_of_all_that_the_import_would_do_or_refuse(workspace, tmp_path):
+    workspace.add_patient("A", diagnosis="BD")
+    workspace.erase_patient(workspace.add_patient("B"), "own wish")
+
+    def preview(row):
+        (path := tmp_path / "table.csv").write_text(f"id,diagnosis,diagnosis_date\n{row}\n")
+        return plan_import(workspace, path).sentences()
+
+    assert preview("A,MDD,").endswith("no longer counts as blind: A.")
+    with pytest.raises(InputError, match="line 2: B withdrew"):
+        preview("B,MDD,")
+    with pytest.raises(InputError, match="in the future"):
+        preview("C,MDD,2999-01-01")

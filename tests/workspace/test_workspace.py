@@ -96,7 +96,7 @@ def test_a_second_copy_leaves_a_live_recording_alone(workspace, sealed_session):
 
 def test_two_programs_adding_patients_lose_none(workspace):
     code = (
-        "import sys; from gazescreen.station.home import open_workspace\n"
+        "import sys; from gazescreen.workspace.home import open_workspace\n"
         "for number in range(15): open_workspace().add_patient(f'{sys.argv[1]}{number}')"
     )
     programs = [subprocess.Popen([sys.executable, "-c", code, name]) for name in "AB"]

@@ -1,8 +1,8 @@
 import click
 
 from gazescreen.station.doctor import run_checks
-from gazescreen.station.home import open_workspace
 from gazescreen.ui.monitors import monitors_if_displayed
+from gazescreen.workspace.home import open_workspace
 
 
 @click.command("doctor")

@@ -4,8 +4,7 @@ import click
 
 from gazescreen.cli.options import PositiveNumber
 from gazescreen.gaze.samples import valid_gaze
-from gazescreen.station.home import existing_station
-from gazescreen.station.settings import Station
+from gazescreen.station.settings import Station, existing_station
 from gazescreen.trackers.clock import RealClock
 from gazescreen.trackers.link import listen
 

@@ -65,8 +65,8 @@ def backup(folder: Path, out: Path, force: bool) -> None:
 @click.option("--into", metavar="DIR", type=PATH, required=True, help="A new or empty folder.")
 def restore_command(path: Path, into: Path) -> None:
     """Restore a back-up. The application goes on opening the workspace that it did."""
-    from gazescreen.station.home import workspace_folder
     from gazescreen.workspace.backup import restore
+    from gazescreen.workspace.home import workspace_folder
 
     with progress_bar("restoring") as progress:
         restored = restore(

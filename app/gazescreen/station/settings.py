@@ -28,6 +28,7 @@ from gazescreen.trackers.lsl_channels import ChannelMap
 from gazescreen.trackers.tracker import ScreenPoint, Tracker
 from gazescreen.workspace.audit import changes_between
 from gazescreen.workspace.folder import STALE, Workspace
+from gazescreen.workspace.home import workspace_folder
 from gazescreen.workspace.store import STATIONS_FOLDER
 
 MAX_ASPECT_MISMATCH = 0.04
@@ -201,3 +202,9 @@ def change_station(workspace: Workspace, seen: Station | None = None, **fields: 
         subject = f"station {computer_name()}: {', '.join(fields)}"
         batch.log("changed", subject=subject, changes=changes_between(before, after))
     return after
+
+
+def existing_station() -> Station:
+    """This computer's settings, without making a workspace for a command that needs none."""
+    folder, _ = workspace_folder()
+    return load_station(Workspace(folder)) if Workspace.is_at(folder) else Station()

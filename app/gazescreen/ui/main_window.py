@@ -90,7 +90,7 @@ class MainWindow(QWidget):
     @property
     def workspace(self) -> Workspace:
         if self._workspace is None:
-            from gazescreen.station.home import open_workspace
+            from gazescreen.workspace.home import open_workspace
 
             self._workspace = open_workspace()
         return self._workspace

@@ -1,6 +1,5 @@
 """Adding and updating patients from a table: all of its rows, or none."""
 
-from gazescreen.session.contents import now
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -11,7 +10,7 @@ from typing import NamedTuple, get_args
 from gazescreen.common.errors import InputError
 from gazescreen.common.files import MEGABYTE, require_file
 from gazescreen.common.tables import LINE, column_key, find_header, read_table
-from gazescreen.session.contents import VisitLabel
+from gazescreen.session.contents import VisitLabel, now
 from gazescreen.workspace.audit import Change, changes_between
 from gazescreen.workspace.folder import ERASED, STALE, Workspace
 from gazescreen.workspace.patients import DiagnosticMethod, Patient, StatusReason
@@ -234,6 +233,6 @@ def parse_date(cell: str) -> date | None:
     if len(readings) != 1:
         cause = "could be either day or month first" if readings else "is not a date"
         raise InputError(f"The date {cell[:40]!r} {cause}. Write it as in 2026-03-14.")
-    if (day := readings.pop()) > now().date():
-        raise InputError(f"The date {day} is in the future.")
-    return day
+    if (reading := readings.pop()) > now().date():
+        raise InputError(f"The date {reading} is in the future.")
+    return reading

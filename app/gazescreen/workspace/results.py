@@ -13,6 +13,7 @@ from gazescreen.screening.inference import load_screening_model
 from gazescreen.session.contents import Header, Result, Session
 from gazescreen.session.file import read_session
 from gazescreen.workspace.folder import Workspace, change_session, patient_key_of
+from gazescreen.workspace.home import workspace_folder
 from gazescreen.workspace.index import PatientRow, VisitRow, misfiled
 from gazescreen.workspace.models import screening_model, setup_key
 from gazescreen.workspace.patients import Diagnosis, Role
@@ -39,6 +40,8 @@ class Rules:
         """Given its `header`, a session that lies in another patient's folder is refused."""
         workspace = Workspace.holding(path)
         if workspace is None:
+            if header:
+                _refuse_a_hidden_copy(path, header)
             return cls(Policy())
         patient = workspace.patient(patient_key_of(path))
         if header and (problem := misfiled(header, patient)):
@@ -61,6 +64,22 @@ class Rules:
     def guard_gaze(self) -> bool:
         """Gaze shows what the model reads, so whoever sees it must call `record_unblinding`."""
         return self.hide_results and self.is_blind
+
+
+def _refuse_a_hidden_copy(path: Path, header: Header) -> None:
+    """Copying a session out of this account's workspace must not get round its blinding."""
+    if not header.patient_key:
+        return
+    try:
+        workspace = Workspace(workspace_folder()[0])
+        original = workspace.session_path(header.patient_key, header.id)
+        is_hidden = original.exists() and Rules.of(original).hide_results
+    except InputError:
+        return
+    if is_hidden:
+        raise InputError(
+            f"{path} is a copy of a blinded patient's visit. Open it from their record."
+        )
 
 
 @dataclass(frozen=True, eq=False)

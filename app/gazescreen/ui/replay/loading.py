@@ -9,8 +9,7 @@ from gazescreen.gaze.fixations import Segmentation
 from gazescreen.protocol.stimuli import StimulusSet, practice_stimuli
 from gazescreen.screening.assessment import Assessment
 from gazescreen.session.contents import Header
-from gazescreen.station.home import existing_station
-from gazescreen.station.settings import load_station
+from gazescreen.station.settings import existing_station, load_station
 from gazescreen.workspace.folder import Workspace
 from gazescreen.workspace.results import Rules, SeenSession, record_unblinding
 

@@ -8,13 +8,13 @@ from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
 from gazescreen.common.errors import InputError
 from gazescreen.common.files import Progress
 from gazescreen.session.contents import now
-from gazescreen.station.home import remember_workspace, workspace_folder
 from gazescreen.ui.dialogs import Dialog, ask_file, ask_folder, ask_new_file
 from gazescreen.ui.job_dialog import JobDialog, Passphrase
 from gazescreen.ui.shell import Shell, TabPage
 from gazescreen.ui.widgets import Label, form
 from gazescreen.workspace.backup import BACKUP_SUFFIX, BackedUp, Restored, back_up, restore
 from gazescreen.workspace.folder import Workspace
+from gazescreen.workspace.home import remember_workspace, workspace_folder
 from gazescreen.workspace.verification import Verification, verify
 
 KEEP_THE_PASSPHRASE = (

@@ -6,7 +6,6 @@ from typing import Literal
 
 from gazescreen.common.places import account_folder
 from gazescreen.common.records import Record
-from gazescreen.station.settings import Station, load_station
 from gazescreen.workspace.folder import Workspace
 from gazescreen.workspace.store import is_unused
 
@@ -38,9 +37,3 @@ def open_workspace() -> Workspace:
 
 def remember_workspace(workspace: Workspace) -> None:
     _Choice(workspace=workspace.folder).write(_choice_path())
-
-
-def existing_station() -> Station:
-    """This computer's settings, without making a workspace for a command that needs none."""
-    folder, _ = workspace_folder()
-    return load_station(Workspace(folder)) if Workspace.is_at(folder) else Station()
