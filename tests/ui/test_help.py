@@ -4,6 +4,7 @@ import pytest
 from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QColor
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QTableView
 
 from gazescreen import __version__
 from gazescreen.ui import theme
@@ -63,3 +64,10 @@ def test_text_can_be_read_in_either_theme(look):
     for text in (look.ink, look.muted, look.accent, look.blue, look.orange, look.alarm):
         assert min(contrast(text, look.paper), contrast(text, look.wash)) >= 4.5
     assert min(contrast(look.ink, look.chosen), contrast(look.ink, look.notice)) >= 4.5
+
+
+def test_tables_are_written_as_large_as_the_rest(clinician):
+    """Windows gives them a smaller font of their own, by which it then clips their headings."""
+    table = clinician.page.findChild(QTableView)
+    sizes_px = [each.font().pixelSize() for each in (table, table.horizontalHeader())]
+    assert sizes_px == [theme.BODY_PX] * 2

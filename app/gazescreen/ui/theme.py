@@ -62,6 +62,7 @@ look = LIGHT
 """Set once, at the start, from the desktop's own theme."""
 
 _STYLE = """
+QAbstractItemView, QMenu {{ font-size: {BODY_PX}px; }}
 QLabel[role=title] {{ font-size: 22px; font-weight: 600; }}
 QLabel[role=heading] {{ font-size: 16px; font-weight: 600; }}
 QLabel[role=muted] {{ color: {muted}; }}
@@ -159,4 +160,6 @@ def apply_theme(application: QApplication, chosen: Look | None = None) -> None:
     body = application.font()
     body.setPixelSize(BODY_PX)
     application.setFont(body)
-    application.setStyleSheet(_STYLE.format(**look._asdict(), ALARM=ALARM, GREY=GREY))
+    application.setStyleSheet(
+        _STYLE.format(**look._asdict(), ALARM=ALARM, GREY=GREY, BODY_PX=BODY_PX)
+    )
