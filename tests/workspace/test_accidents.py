@@ -28,6 +28,7 @@ from gazescreen.workspace.unfiled import tidy
 from gazescreen.workspace.verification import verify
 from support.commands import contents, run
 from support.killed_changes import kill_and_check
+from support.platforms import posix_only
 from support.visits import ScriptedOperator, TroubledTracker, conduct, file_visit
 
 
@@ -91,6 +92,7 @@ def test_a_renamed_workspace_is_not_made_again_and_retry_works(workspace, tmp_pa
     assert (read_audit(workspace.folder)[-1].action, verify(workspace).faults) == ("recorded", [])
 
 
+@posix_only("removing a file that is open")
 def test_a_visit_outlives_the_removal_of_its_workspace(workspace, tmp_path, quick_passphrases):
     patient = workspace.add_patient("P")
     back_up(workspace, tmp_path / "b", quick_passphrases)
