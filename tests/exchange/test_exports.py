@@ -2,7 +2,6 @@ import csv
 import gzip
 import json
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -68,15 +67,13 @@ def test_bids_comes_back_as_the_same_session(session, tmp_path):
 
 
 def test_bids_passes_the_real_validator(session, imported, tmp_path):
-    search_path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    validator = shutil.which("bids-validator-deno", path=search_path)
-    if validator is None:
-        pytest.skip("bids-validator-deno is not installed")
+    pytest.importorskip("bids_validator_deno")
+    validator = [sys.executable, "-c", "from bids_validator_deno import cli; cli()"]
     others = [imported(gazepoint_text()), imported(plain_text())]
     assert export_bids([session, session, *others], tmp_path / "bids") == 4
     run = subprocess.run(
-        [validator, tmp_path / "bids", "--format", "json", "--max-rows", "-1"],
-        env={**os.environ, "PATH": search_path, "DENO_NO_UPDATE_CHECK": "1"},
+        [*validator, tmp_path / "bids", "--format", "json", "--max-rows", "-1"],
+        env={**os.environ, "DENO_NO_UPDATE_CHECK": "1"},
         capture_output=True,
     )
     assert [
