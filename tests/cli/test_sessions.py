@@ -153,7 +153,7 @@ def test_the_pdf_needs_no_display_and_keeps_text_as_text(workspace, sealed_sessi
     text = subprocess.check_output(["pdftotext", tmp_path / "r.pdf", "-"], encoding="utf-8")
     pages = [" ".join(page.split()) for page in text.split("\f")[:-1]]
     assert all("SIMULATED" in page and "<b>=P&7</b>" in page for page in pages)
-    assert f"Probability of BD {api.score(path).bd_probability:.0%}" in pages[0]
+    assert f"{api.score(path).bd_probability:.0%} probability of bipolar depression" in pages[0]
     assert "<img src=x>" in text
     assert "exported" in [each.action for each in read_audit(workspace.folder)]
 

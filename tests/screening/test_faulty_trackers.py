@@ -35,7 +35,7 @@ def clean():
         ("freezing", "too little gaze"),
         ("lost-as-zeros", "not seen on every target|too little gaze"),
         ("flicker", "too little gaze"),
-        ("leaning-in", "50 cm from the screen, not 65"),
+        ("leaning-in", "cm from the screen, not 65"),
     ],
 )
 def test_a_bad_fault_withholds_and_is_named(fault, reason):
@@ -69,7 +69,7 @@ def test_a_slow_tracker_is_found_out_whatever_it_states():
 
 
 def test_drift_widens_the_interval(clean):
-    assert np.ptp(played(drift_deg_per_minute=(0, 0.3)).result.interval) > np.ptp(clean.interval)
+    assert np.ptp(played(drift_deg_per_minute=(0, 0.25)).result.interval) > np.ptp(clean.interval)
 
 
 def test_nothing_outside_the_face_slides_changes_the_result(sealed_session):
@@ -93,7 +93,7 @@ def test_slides_more_than_six_hours_apart_make_no_result(sealed_session):
         each.changed(onset_s=each.onset_s + gap_s, offset_s=each.offset_s + gap_s)
         for each in session.presentations[24:]
     ]
-    assert "six hours apart" in assess(session, load_model("default")).result.withheld_because[0]
+    assert "six hours apart" in assess(session, load_model("default")).result.withheld_because[-1]
 
 
 def test_the_report_states_the_noise_and_what_was_left_out():

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from gazescreen.screening import discrimination
 from gazescreen.training import statistics
 from gazescreen.training.statistics import verdict_record
 
@@ -10,18 +11,20 @@ def test_auc_counts_ties_as_scikit_learn_does():
     random = np.random.default_rng(0)
     is_positive = random.random(60) < 0.4
     scores = (random.normal(size=60) + is_positive).round()
-    assert statistics.auc(scores, is_positive).value == pytest.approx(
+    assert discrimination.auc(scores, is_positive).value == pytest.approx(
         roc_auc_score(is_positive, scores)
     )
 
 
 def test_the_interval_is_the_papers():
-    assert statistics.modified_wald_interval(0.879, 73) == pytest.approx((0.785, 0.973), abs=1e-3)
+    assert discrimination.modified_wald_interval(0.879, 73) == pytest.approx(
+        (0.785, 0.973), abs=1e-3
+    )
 
 
 def test_a_score_that_is_only_the_site_has_nothing_within_it():
     site = np.repeat([0, 0, 1], [47, 5, 21])
-    found = statistics.confound(site.astype(float), np.arange(73) >= 47, site)
+    found = discrimination.confound(site.astype(float), np.arange(73) >= 47, site)
     assert found.alone.value == pytest.approx(0.904, abs=1e-3)
     assert (found.within.value, found.within.positives, found.within.negatives) == (0.5, 5, 47)
 
