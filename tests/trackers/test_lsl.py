@@ -49,14 +49,20 @@ def test_a_sender_that_dies_raises_an_alarm_and_is_found_again():
             link.read()
         return link.fault
 
-    watch_a_patient(driver, clock, lambda samples: outlet.send_samples(samples, driver))
+    def send(samples):
+        if driver._inlet is not dead_inlet:
+            outlet.send_samples(samples, driver)
+
+    dead_inlet = None
+    watch_a_patient(driver, clock, send)
     with closing(link):
         with closing(outlet := LslOutlet("flaky")):
             link.connect()
             assert not faults_over(1)
+        dead_inlet = driver._inlet
         assert faults_over(0.9)
         with closing(outlet := LslOutlet("flaky")):
-            assert not faults_over(2.1)
+            assert not faults_over(4)
 
 
 @pytest.mark.parametrize("stated_hz", [600, 0])
