@@ -74,7 +74,7 @@ def test_two_sites_from_a_new_study_to_the_pooled_pdf(user, choose, tmp_path, qu
     )
     for words in (
         "<b>GAZE-1</b>",
-        "Enrolled: 12 of",
+        "Enrolled: 12. Analysed: 12 of",
         "6 bipolar and 6 unipolar",
         "North",
         "AUC 0.",
