@@ -22,7 +22,7 @@ def tried():
                 spoil(samples, clock.now_s())
                 server.send_samples(samples)
 
-            person = TroubledTracker(clock, rate_hz=rate_hz)
+            person = TroubledTracker(clock, rate_hz=rate_hz, sway_mm=0)
             person.connect()
             clock.after_sleep = send
             address = f"gazepoint://127.0.0.1:{server.port}"
