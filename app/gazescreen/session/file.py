@@ -4,9 +4,8 @@ import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import h5py
 import numpy as np
 
 from gazescreen.common.errors import InputError
@@ -14,6 +13,9 @@ from gazescreen.common.files import MEGABYTE, replacing, require_file
 from gazescreen.common.records import Record
 from gazescreen.gaze.samples import SAMPLE_DTYPE, Samples, blank_samples
 from gazescreen.session.contents import LIST_NAMES, Header, Presentation, Session
+
+if TYPE_CHECKING:
+    import h5py  # loaded when first used, so that the first window does not wait for it
 
 FORMAT_NAME = "gazescreen-session"
 FORMAT_VERSION = 2
@@ -56,6 +58,8 @@ class _DeferringFile(io.FileIO):
 
 def write_session(session: Session, path: Path) -> None:
     """Write a whole new file and swap it in, so that no edit leaves old text behind."""
+    import h5py
+
     with replacing(path) as scratch:
         with _DeferringFile(scratch) as raw, h5py.File(raw, "w", libver=("v110", "v110")) as file:
             file.attrs["format"] = np.bytes_(FORMAT_NAME)
@@ -89,7 +93,9 @@ def read_session(path: Path, *, with_samples: bool = True) -> Session:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[h5py.File]:
+def _opened(path: Path) -> Iterator["h5py.File"]:
+    import h5py
+
     require_file(path, MAX_SESSION_BYTES)
     if not is_hdf5(path):
         raise InputError(
@@ -108,12 +114,14 @@ def _opened(path: Path) -> Iterator[h5py.File]:
         raise InputError(f"{path} is damaged or cut off. Restore it from a back-up.") from error
 
 
-def _write_rows(file: h5py.File, name: str, rows: np.ndarray) -> None:
+def _write_rows(file: "h5py.File", name: str, rows: np.ndarray) -> None:
     checked = {"chunks": (min(len(rows), CHUNK_ROWS),), "fletcher32": True} if len(rows) else {}
     file.create_dataset(name, data=rows, **checked)
 
 
-def _read_rows(file: h5py.File, name: str) -> np.ndarray:
+def _read_rows(file: "h5py.File", name: str) -> np.ndarray:
+    import h5py
+
     if not isinstance(file.get(name, getlink=True), h5py.HardLink):
         raise ValueError(f"it has no {name}")
     dataset = file[name]
@@ -125,7 +133,7 @@ def _read_rows(file: h5py.File, name: str) -> np.ndarray:
     return rows
 
 
-def _samples(file: h5py.File) -> Samples:
+def _samples(file: "h5py.File") -> Samples:
     samples = _read_rows(file, "samples")
     if samples.dtype != SAMPLE_DTYPE:
         raise ValueError("its samples have other fields")

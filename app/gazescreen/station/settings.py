@@ -22,7 +22,6 @@ from gazescreen.protocol.stimuli import (
 )
 from gazescreen.protocol.words import Language, PatientWords, shipped_words
 from gazescreen.session.contents import now
-from gazescreen.trackers.addresses import make_tracker
 from gazescreen.trackers.clock import Clock
 from gazescreen.trackers.lsl_channels import ChannelMap
 from gazescreen.trackers.tracker import ScreenPoint, Tracker
@@ -139,6 +138,8 @@ class Station(Record):
         return self.tracker
 
     def driver(self, clock: Clock, pointer: Callable[[], ScreenPoint] | None = None) -> Tracker:
+        from gazescreen.trackers.addresses import make_tracker
+
         return make_tracker(
             self.ready_tracker(),
             clock,

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gazescreen.report.wording import basis, in_brief
 from gazescreen.ui.table import Row
 from gazescreen.workspace.index import PatientRow, VisitRow
 
@@ -20,6 +19,9 @@ class Entry(NamedTuple):
 
 
 def visit_rows(patients: Sequence[PatientRow]) -> list[Row[Entry]]:
+    # It brings in all of screening, which the first window must not wait for.
+    from gazescreen.report.wording import basis, in_brief
+
     rows: list[Row[Entry]] = []
     for patient in patients:
         diagnosis = patient.diagnosis or ("" if patient.role == "patient" else "volunteer")

@@ -42,7 +42,6 @@ from gazescreen.ui.widgets import (
 )
 from gazescreen.workspace.folder import DeletionReason, Workspace
 from gazescreen.workspace.patients import Patient
-from gazescreen.workspace.results import seen_listing
 from gazescreen.workspace.unfiled import tidy
 
 if TYPE_CHECKING:
@@ -110,6 +109,8 @@ class PatientsPage(TabPage):
         monitors = connected_monitors()
 
         def read() -> list[Row[Entry]]:
+            from gazescreen.workspace.results import seen_listing
+
             return visit_rows(seen_listing(self._shell.workspace))
 
         def check_station() -> str:
