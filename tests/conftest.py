@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -16,6 +17,14 @@ settings.load_profile("seeded")
 def _private_home(tmp_path_factory, monkeypatch):
     for name, value in isolation.private_environment(tmp_path_factory.mktemp("home")).items():
         monkeypatch.setenv(name, value)
+
+
+@pytest.fixture(autouse=True)
+def _usual_collector():
+    """An earlier test's application took it over, and its windows must be freed on this thread."""
+    if not gc.isenabled():
+        gc.collect()
+        gc.enable()
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,7 @@
 """Every failure ends in a message and a window that can still be used."""
 
+import threading
+
 import pytest
 
 from gazescreen.acquisition.dialogue import Step
@@ -53,3 +55,20 @@ def test_a_visit_that_meets_a_fault_is_still_filed(clinician, tracker, workspace
     assert read_audit(workspace.folder)[-1].action == "recorded"
     assert clinician.page.table.rows[0][0][-1] == "unfinished, SIMULATED"
     caplog.clear()
+
+
+def test_cycles_are_freed_on_the_windows_thread_alone(user):
+    freed_on = []
+
+    class Cycle:
+        def __del__(self):
+            freed_on.append(threading.current_thread())
+
+    def litter():
+        for _ in range(5000):
+            cycle = Cycle()
+            cycle.itself = cycle
+
+    user.window.background.run(litter)
+    wait_for(lambda: len(freed_on) > 4000)
+    assert set(freed_on) == {threading.main_thread()}

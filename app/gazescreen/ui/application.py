@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QApplication
 from gazescreen.common.errors import InputError
 from gazescreen.common.files import STIMULI_DIR
 from gazescreen.session.file import read_session
+from gazescreen.ui.collector import collect_on_gui_thread
 from gazescreen.ui.main_window import MainWindow
 from gazescreen.ui.monitors import start_qt
 from gazescreen.ui.theme import apply_theme
@@ -57,6 +58,7 @@ def make_application() -> QApplication:
     application.setDesktopFileName("gazescreen")
     application.setWindowIcon(QIcon(str(STIMULI_DIR / "icon.png")))
     apply_theme(application)
+    collect_on_gui_thread(application)
     sys.setswitchinterval(SWITCH_INTERVAL_S)
     return application
 
