@@ -12,7 +12,8 @@ FULL_AFTER = 100
 def collect_on_gui_thread(application: QObject) -> None:
     gc.disable()
     if application.findChild(QTimer, __name__) is None:
-        timer = QTimer(application, interval=INTERVAL_MS, objectName=__name__)
+        timer = QTimer(application, interval=INTERVAL_MS)
+        timer.setObjectName(__name__)
         timer.timeout.connect(_collect_what_is_due)
         timer.start()
 
