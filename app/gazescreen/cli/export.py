@@ -4,8 +4,8 @@ from typing import Literal
 import click
 
 from gazescreen.cli.exchange_options import segmentation_from, segmentation_options
-from gazescreen.cli.import_file import progress_bar
 from gazescreen.cli.options import PATH, overwrite_option
+from gazescreen.cli.progress import progress_bar
 
 
 @click.command("export")

@@ -1,13 +1,11 @@
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-from tqdm import tqdm
 
 from gazescreen.cli.exchange_options import import_options_from, reading_options
 from gazescreen.cli.options import PATH, overwrite_option
+from gazescreen.cli.progress import progress_bar
 from gazescreen.common.errors import InputError
 from gazescreen.common.files import refuse_overwrite
 from gazescreen.exchange.options import ImportOptions
@@ -16,17 +14,6 @@ from gazescreen.workspace.folder import Workspace
 
 if TYPE_CHECKING:
     from gazescreen.exchange.batch import Keep
-
-
-@contextmanager
-def progress_bar(doing: str) -> Iterator[Callable[[float], None]]:
-    layout = doing + " {percentage:3.0f}%|{bar}| {remaining} left"
-    with tqdm(total=1.0, bar_format=layout, delay=2, leave=False, mininterval=1) as bar:
-
-        def show(share: float) -> None:
-            bar.update(max(0, min(share, 1) - bar.n))
-
-        yield show
 
 
 @click.command("import")

@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from gazescreen.cli.exchange_options import import_options_from, reading_options
-from gazescreen.cli.import_file import progress_bar
 from gazescreen.cli.options import PATH
+from gazescreen.cli.progress import progress_bar
 from gazescreen.exchange.geometry import Geometry
 from gazescreen.exchange.recognising import is_session_file
 from gazescreen.session.file import SESSION_SUFFIX, read_session

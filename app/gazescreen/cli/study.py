@@ -3,8 +3,8 @@ from pathlib import Path
 
 import click
 
-from gazescreen.cli.import_file import progress_bar
 from gazescreen.cli.options import PATH, overwrite_option, workspace_argument
+from gazescreen.cli.progress import progress_bar
 from gazescreen.common.files import refuse_overwrite
 from gazescreen.workspace.folder import Workspace
 

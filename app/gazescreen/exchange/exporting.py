@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from gazescreen.common.errors import InputError
+from gazescreen.common.files import Progress
 from gazescreen.exchange.bids import export_bids
 from gazescreen.exchange.csv_export import export_csv
-from gazescreen.exchange.source import Progress
 from gazescreen.gaze.fixations import Segmentation
 from gazescreen.workspace.results import (
     Rules,

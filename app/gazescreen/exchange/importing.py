@@ -9,12 +9,13 @@ import polars as pl
 
 from gazescreen.common.arrays import Floats
 from gazescreen.common.errors import InputError
+from gazescreen.common.files import Progress
 from gazescreen.exchange.geometry import Geometry, MissingGeometry, complete_screen
 from gazescreen.exchange.markers import find_trials
 from gazescreen.exchange.onsets import read_onsets, to_presentations
 from gazescreen.exchange.options import ImportOptions
 from gazescreen.exchange.reading import Reading
-from gazescreen.exchange.source import SIDES, Progress, Source, Trial
+from gazescreen.exchange.source import SIDES, Source, Trial
 from gazescreen.exchange.validations import add_validations
 from gazescreen.gaze.samples import SAMPLE_DTYPE, Eye, Samples, blank_samples
 from gazescreen.protocol.screen import STUDY_SCREEN, Screen

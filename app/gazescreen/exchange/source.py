@@ -5,7 +5,7 @@ A chunk has `line` and `time_s`, on the file's own clock. For each of `SIDES` it
 also have `trial`, `picture` and `message`, and `is_sample`, which is false for an event's own row.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -15,7 +15,7 @@ from typing import NamedTuple
 import polars as pl
 
 from gazescreen.common.errors import InputError
-from gazescreen.common.files import MEGABYTE
+from gazescreen.common.files import MEGABYTE, Progress
 from gazescreen.exchange.geometry import Frame, Geometry
 from gazescreen.exchange.options import ImportOptions
 from gazescreen.gaze.samples import Eye
@@ -28,7 +28,6 @@ MAX_MARKS = 200_000
 SIDES: tuple[Eye, Eye] = ("left", "right")
 
 Chunks = Iterator[pl.DataFrame]
-Progress = Callable[[float], None]
 
 
 class Trial(NamedTuple):

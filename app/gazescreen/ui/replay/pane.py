@@ -196,7 +196,7 @@ class Pane(QWidget):
                     stage.draw_gaze(
                         painter,
                         trail_deg[~np.isnan(trail_deg[:, 0])],
-                        theme.EYE_COLOURS[eye],
+                        theme.LIGHT.of_eye(eye),
                         eye[0].upper(),
                     )
         caption = "Between slides" if timeline.gaze.slides else ""
