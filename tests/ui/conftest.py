@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QApplication
 from gazescreen.acquisition import station_plans
 from gazescreen.station.settings import Station
 from gazescreen.trackers.clock import VirtualClock
+from gazescreen.ui.session import jobs
 from support.visits import TroubledTracker, allow_any_wait
 from support.windows import User, set_up_station
 
@@ -48,6 +49,12 @@ def tracker(monkeypatch):
         lambda station, own, *more: tracker if own is clock else usual(station, own, *more),
     )
     return tracker
+
+
+@pytest.fixture
+def quick_practice(monkeypatch):
+    allow_any_wait(monkeypatch)
+    monkeypatch.setattr(jobs, "PRACTICE_SPEED", SPEED)
 
 
 @pytest.fixture

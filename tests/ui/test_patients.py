@@ -153,7 +153,7 @@ def screened(workspace, code, seed, details=RATED, diagnosis=None):
     return patient
 
 
-def test_from_first_start_to_a_practice_report(user, workspace):
+def test_from_first_start_to_a_practice_report(user, workspace, quick_practice):
     user.start()
     assert user.reads("Welcome")
     QTest.keyClicks(user.window.focusWidget(), "North clinic")

@@ -9,6 +9,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel
 
 from gazescreen import api
+from gazescreen.acquisition import live
 from gazescreen.acquisition.dialogue import Step
 from gazescreen.protocol.scenes import Message
 from gazescreen.protocol.words import shipped_words
@@ -82,8 +83,21 @@ def test_a_smooth_screening(clinician, on_slide, workspace):
     assert "% BD" in clinician.listed("Result")[0]
 
 
-def test_a_practice_visit_needs_no_station(user, tmp_path, monkeypatch):
-    monkeypatch.setattr(jobs, "PRACTICE_SPEED", 150)
+def test_live_gaze_is_judged_off_the_windows_thread(user, tmp_path, monkeypatch):
+    threads, usual = [], live.judge_gaze
+
+    def judge_gaze(*arguments):
+        threads.append(threading.current_thread())
+        return usual(*arguments)
+
+    monkeypatch.setattr(live, "judge_gaze", judge_gaze)
+    user.window.run_session(jobs.practice_job(tmp_path))
+    wait_for(lambda: user.reads("● seen"))
+    assert threads
+    assert threading.main_thread() not in threads
+
+
+def test_a_practice_visit_needs_no_station(user, tmp_path, quick_practice):
     user.window.run_session(jobs.practice_job(tmp_path))
     user.calibrate_and_start()
     assert user.await_report().mark == "SIMULATED"

@@ -10,11 +10,12 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from gazescreen.acquisition.dialogue import Action, Command, Prompt, Step, obvious_answer
 from gazescreen.acquisition.live import Live, live_view
+from gazescreen.acquisition.rig import Rig
 from gazescreen.protocol.slides import Slide
 from gazescreen.report.blocks import Report
 from gazescreen.session.contents import StopReason
 from gazescreen.ui import theme
-from gazescreen.ui.background import GuiThread
+from gazescreen.ui.background import Background
 from gazescreen.ui.dialogs import Dialog
 from gazescreen.ui.drawing.canvas import Picture, use
 from gazescreen.ui.drawing.stage import Stage
@@ -70,7 +71,8 @@ class SessionPage(QWidget):
         self._live: Live | None = None
         self._quitting = self._has_fault = False
         self._build(shares_screen)
-        gui = GuiThread(self)
+        self._watcher = Background(self)
+        gui = self._watcher.gui
         self.presenter = WindowPresenter(
             job.plan, monitor, gui, shares_screen=shares_screen, speed=job.speed
         )
@@ -239,18 +241,25 @@ class SessionPage(QWidget):
         if self.job.pointer:
             at = QCursor.pos() - window.place.topLeft()
             self.job.pointer.point = (at.x() / window.place.width(), at.y() / window.place.height())
-        if not (self.runner and (rig := self.runner.rig)):
-            return
-        self._live, header = live_view(rig, hides_gaze=self.job.plan.hides_gaze), rig.session.header
-        self.alarm.say(self._live.alarm)
-        notice = wording.notice(self.prompt, rig.session.events) or self._live.warning
+        if self.runner and (rig := self.runner.rig) and not self._watcher.pending:
+            # Judging a fast tracker's last seconds here would hold up the slides.
+            self._watcher.run(
+                partial(live_view, rig, hides_gaze=self.job.plan.hides_gaze),
+                partial(self._show_live, rig),
+            )
+
+    def _show_live(self, rig: Rig, live: Live) -> None:
+        assert self.runner is not None
+        self._live, header, window = live, rig.session.header, self.presenter.window
+        self.alarm.say(live.alarm)
+        notice = wording.notice(self.prompt, rig.session.events) or live.warning
         if self.prompt.step is Step.POSITION and not (
             self.runner.keeps_screen_awake or header.mark
         ):
             notice = notice or wording.MAY_SLEEP
         if self.prompt.step is Step.POSITION and header.is_station_untested:
             notice = notice or wording.UNTESTED
-        self.notice.say("" if self._live.alarm else notice)
+        self.notice.say("" if live.alarm else notice)
         if self._has_fault != bool(rig.fault):
             self._has_fault = bool(rig.fault)
             self.setFocus()  # or a disabled button would hand the focus to Stop
@@ -264,10 +273,10 @@ class SessionPage(QWidget):
         )
         if self.job.runs_itself:
             hint = "Esc pauses"
-        elif hint and self._live.alarm:
-            hint = f"{self._live.alarm} Press Esc."
+        elif hint and live.alarm:
+            hint = f"{live.alarm} Press Esc."
         window.set_caption("  ·  ".join(filter(None, [header.mark, hint])))
-        self.status.show_live(self._live, header)
+        self.status.show_live(live, header)
         if not (self.presenter.shares_screen and window.isVisible()):
             self._head.update()
             self._mirror.update()
@@ -299,6 +308,7 @@ class SessionPage(QWidget):
         self.runner = None
         for timer in (self._refreshing, self._demo_pause):
             timer.stop()
+        self._watcher.close()
         self.presenter.images.close()
         for banner in (self.alarm, self.notice):
             banner.say("")
