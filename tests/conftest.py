@@ -9,6 +9,8 @@ from hypothesis import settings
 from support import isolation
 
 isolation.confine_lsl()
+# As in the program. NumPy's idle threads would take the core on which other tests run.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 

@@ -61,6 +61,8 @@ class _Commands(click.Group):
         """As the program itself, where a quarter of a short command's time can be saved."""
         # Pydantic would search every installed package for plug-ins, and show them each record.
         os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"
+        # NumPy's idle threads would spin for 0.1 s as it loads, and again after each product.
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
         # Modules are not garbage, so nothing need be collected while they load or as it ends.
         gc.disable()
         atexit.register(gc.freeze)

@@ -21,7 +21,7 @@ def read_edf(source: Source) -> Chunks:
         raise InputError(
             f"{source.path} must first be converted to ASC, with SR Research's EDF Converter. "
             "Their licence keeps their EDF library out of gazescreen.",
-            in_command='Or install it: pip install "gazescreen[edf]".',
+            in_command='Or, in the project folder: pip install ".[edf]"',
         )
     require_file(source.path, MAX_EDF_BYTES)
     with source.path.open("rb") as file:

@@ -33,8 +33,8 @@ def parse_samples(
     if table is None:
         table = _as_any_table(source, rows.decode(), names, lines)
     else:
-        table = table.with_columns(lines)
-    return table.with_columns(time_s=pl.col("time_ms") / 1000)
+        table = table.rechunk().hstack([lines])
+    return table.hstack([(table["time_ms"] / 1000).alias("time_s")])
 
 
 def _as_edf2asc_writes(rows: bytes, names: list[str]) -> pl.DataFrame | None:

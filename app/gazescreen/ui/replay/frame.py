@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF
@@ -164,9 +164,14 @@ def _draw_numbers(painter: QPainter, stage: Stage, fixations: Fixations, shown: 
         painter.drawText(box.adjusted(-6, -2, 6, 2), MIDDLE, str(index + 1))
 
 
+@cache
+def _scale_colours() -> QImage:
+    return coloured(np.linspace(0, 1, 256)[None])
+
+
 def _draw_scale(painter: QPainter, screen: QRectF, top: float, ink: str) -> None:
     bar = QRectF(screen.left() + 14, screen.bottom() + 8, min(200, screen.width() / 4), 10)
     painter.fillRect(bar, BACKGROUND)
-    draw_smoothly(painter, bar, coloured(np.linspace(0, 1, 256)[None]))
+    draw_smoothly(painter, bar, _scale_colours())
     for text, x in (("0", screen.left() + 2), (f"{top:.0f} ms/deg²", bar.right() + 6)):
         write(painter, text, x, bar.top() - 3, 250, size_px=12, colour=ink, align=LEFT)
