@@ -12,6 +12,8 @@ from benchmarks.harness import Row, best_seconds, data_folder
 from gazescreen import api
 from gazescreen.session.recording import Recording
 from gazescreen.session.slide_gaze import SessionGaze
+from gazescreen.workspace.workspace import Workspace
+from support.studies import fill_quickly, session_at
 from support.visits import simulate
 
 
@@ -52,7 +54,41 @@ def at_size(folder, rate_hz):
         "`import` of that BIDS": seconds(
             "import", next(out.rglob("*physio.tsv.gz")), "--out", out / "back.h5", "--force"
         ),
+        "`api.open_session`": best_seconds(lambda: api.open_session(path)),
+        "`api.segment`": best_seconds(lambda: api.segment(session)),
+        "`api.tables`": best_seconds(lambda: api.tables(path)),
         "`api.score`": best_seconds(lambda: api.score(path)),
+    }
+
+
+def through_a_study(folder, count):
+    """Each command once and in turn, since most cannot be repeated."""
+    folder.mkdir()
+    centre, site, plan, package, backup, table = (
+        folder / name for name in ("centre", "site", "plan", "package", "backup", "table.csv")
+    )
+    workspace = Workspace.create(site, site="Site")
+    Workspace.create(centre, site="Centre")
+    table.write_text("\n".join(["patient_id", *(f"Q{number}" for number in range(count))]))
+    design = ["--name", "A", "--size", count, "--minimum-auc", 0.5, "--out", plan]
+
+    def once(command, *arguments):
+        return {f"`{command}`": seconds(*command.split(), *arguments, repeats=1)}
+
+    taken_s = once("workspace lock", centre, *design) | once("workspace join", site, plan)
+    fill_quickly(workspace, count, lambda number: session_at(0.4 + number % 23 / 100))
+    return {
+        **taken_s,
+        **once("patients", site),
+        **once("workspace verify", site),
+        **once("workspace trail", site, "--out", folder / "trail.csv"),
+        **once("workspace backup", site, "--out", backup),
+        **once("workspace restore", backup, "--into", folder / "restored"),
+        **once("workspace pack", site, "--last", "--out", package),
+        **once("workspace merge", centre, package),
+        **once("workspace close", centre),
+        "`study --pdf`": seconds("study", centre, "--pdf", folder / "study.pdf", repeats=1),
+        "`patients --import`": seconds("patients", site, "--import", table, repeats=1),
     }
 
 
@@ -90,6 +126,10 @@ def run():
         for what, usual_s in usual.items():
             yield Row(f"{what}, 30 Hz", usual_s, "s", *(() if "api" in what else floor))
             yield Row(f"{what}, 300 Hz", tenfold[what], "s", "30 Hz", usual_s)
+        os.environ["GAZESCREEN_PASSPHRASE"] = "a long passphrase"
+        few, many = (through_a_study(folder / f"study{count}", count) for count in (30, 300))
+        for what, few_s in few.items():
+            yield Row(f"{what}, 300 patients", many[what], "s", "30", few_s)
         paths = [folder / f"copy{number}.h5" for number in range(1000)]
         for path in paths:
             os.link(folder / "30.h5", path)

@@ -122,6 +122,8 @@ def run():
         yield from beside(lists(user, 1000), lists(user, 10_000), "1,000", "10,000 patients")
         for rate_hz in (30, 1200):
             simulate(folder / f"{rate_hz}.h5", seed=9, rate_hz=rate_hz)
+        first_ms = shown_ms(user, lambda: user.window.open_replay(folder / "30.h5"), 1)
+        yield Row("Open the first replay, which loads pyqtgraph", first_ms, "ms")
         yield from beside(
             viewing(user, folder / "30.h5"), viewing(user, folder / "1200.h5"), "30 Hz", "1,200 Hz"
         )
