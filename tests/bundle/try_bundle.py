@@ -1,8 +1,9 @@
 """What a bundle can get wrong: a module or library that was not collected. Run it by name.
 
 GAZESCREEN_INSTALLER names a Windows installer, to be tried on an account that has never had
-gazescreen. Otherwise GAZESCREEN_PROGRAM names an installed `gazescreen`. With
-GAZESCREEN_CPU, a Linux bundle's commands run on that processor of QEMU's.
+gazescreen, and GAZESCREEN_EARLIER_INSTALLER one to upgrade from. Otherwise GAZESCREEN_PROGRAM
+names an installed `gazescreen`. With GAZESCREEN_CPU, a Linux bundle's commands run on that
+processor of QEMU's.
 """
 
 import csv
@@ -16,6 +17,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from gazescreen import __version__
 from gazescreen.cli import COMMANDS
 from gazescreen.common.log import LOG_FILE
 from gazescreen.common.places import account_folder
@@ -27,14 +29,20 @@ from support.foreign_files import plain_text, write_xlsx, xdf_bytes
 from support.studies import make_site, session_at
 
 INSTALLER = os.environ.get("GAZESCREEN_INSTALLER")
+EARLIER_INSTALLER = os.environ.get("GAZESCREEN_EARLIER_INSTALLER")
 CPU = os.environ.get("GAZESCREEN_CPU")
 EMULATOR = ["qemu-x86_64", "-cpu", CPU] if CPU else []
 GEOMETRY = ["--screen-px", "1920x1080", "--screen-mm", "509x286", "--distance-mm", "650"]
 needs_installer = pytest.mark.skipif(not INSTALLER, reason="there is no installer to try")
 
 
-def install():
-    return subprocess.run([INSTALLER, "/S"]).returncode
+def install(installer=INSTALLER):
+    return subprocess.run([Path(installer).absolute(), "/S"]).returncode
+
+
+def uninstall(program, kept=()):
+    subprocess.run([program.with_name("uninstall.exe"), "/S"], check=True)
+    wait_until(lambda: list(program.parent.glob("*")) == list(kept))
 
 
 @pytest.fixture(scope="module")
@@ -155,6 +163,43 @@ def test_two_groups_are_compared_with_their_figures(run, tmp_path):
     assert {each.suffix for each in (tmp_path / "out").rglob("*")} >= {".pdf", ".png", ".svg"}
 
 
+@pytest.mark.skipif(not EARLIER_INSTALLER, reason="there is no earlier installer")
+def test_an_earlier_releases_workspace_opens_whole_after_an_upgrade(
+    run, program, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("GAZESCREEN_PASSPHRASE", "a long passphrase")
+    workspace, fresh = Path(os.environ["GAZESCREEN_WORKSPACE"]), set(program.parent.rglob("*"))
+    uninstall(program)
+    assert install(EARLIER_INSTALLER) == 0
+    assert __version__ not in run("--version")
+    (tmp_path / "patients.csv").write_text("patient_id,diagnosis\nP1,BD\nP2,MDD\n")
+    run("workspace", "new", workspace, "--site", "Clinic")
+    run("patients", workspace, "--import", "patients.csv")
+    run("simulate", "--out", "session.h5")
+    run("export", "session.h5", "--bids", "bids")
+    gaze = min((tmp_path / "bids").rglob("*physio.tsv.gz"))
+    run("import", gaze, "--out", workspace, "--patient", "P1")
+    (visit,) = workspace.rglob("*.h5")
+    run("score", visit, "--save")
+    run("workspace", "backup", workspace, "--out", "sealed")
+    before, recorded = contents(workspace), visit.read_bytes()
+
+    assert install() == 0
+    assert __version__ in run("--version")
+    assert (set(program.parent.rglob("*")), contents(workspace)) == (fresh, before)
+    run("workspace", "restore", "sealed", "--into", "restored")
+    for folder in (workspace, "restored"):
+        run("workspace", "verify", folder)
+        listed = csv.DictReader(run("patients", folder).splitlines())
+        assert {row["patient_id"]: row["diagnosis"] for row in listed} == {"P1": "BD", "P2": "MDD"}
+    assert visit.read_bytes() == recorded
+    with window(program):
+        wait_until(lambda: f"window: gazescreen {__version__}" in log_text())
+    run("report", visit, "--pdf", "report.pdf")
+    assert "P1" in pdf_text(tmp_path / "report.pdf")
+    assert "ERROR" not in log_text()
+
+
 @needs_installer
 def test_it_upgrades_in_place_and_leaves_the_workspace_when_removed(run, program, monkeypatch):
     import winreg
@@ -178,7 +223,6 @@ def test_it_upgrades_in_place_and_leaves_the_workspace_when_removed(run, program
     with winreg.OpenKey(winreg.HKEY_CURRENT_USER, registered) as key:
         assert winreg.QueryValueEx(key, "DisplayVersion")[0] in run("--version")
 
-    subprocess.run([program.with_name("uninstall.exe"), "/S"], check=True)
-    wait_until(lambda: list(program.parent.iterdir()) == workspaces[1:])
+    uninstall(program, kept=workspaces[1:])
     assert list(map(contents, workspaces)) == before
     assert not shortcut.exists()

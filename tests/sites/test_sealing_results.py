@@ -1,5 +1,4 @@
 import csv
-import json
 import shutil
 import zipfile
 from datetime import date
@@ -22,15 +21,12 @@ from gazescreen.workspace.verification import verify
 from gazescreen.workspace.visibility import SEALED
 from gazescreen.workspace.workspace import Workspace
 from support.commands import contents, run
+from support.packages import figures
 from support.stored import STORED
 from support.studies import ELIGIBLE, enrol, fill_site, lock, session_at
 from support.trail import read_audit
 
 pytestmark = pytest.mark.usefixtures("quick_passphrases")
-
-
-def figures(workspace):
-    return json.loads(run("study", workspace.folder, "--json").stdout)
 
 
 @pytest.fixture
