@@ -160,11 +160,15 @@ def test_an_amendment_shows_whom_it_affects_and_changes_nothing_else(user, works
     user.click("Amend the study")
     user.dialog.findChild(PlanForm).min_hamd17.setValue(25)
     user.click("Preview")
+    user.click("Cancel")
+    assert user.dialog.findChild(PlanForm).min_hamd17.value() == 25
+    user.click("Preview")
     ((cells, _),) = user.dialog.findChild(Table).rows
     assert cells[1:] == ("mild", "analysed", "not eligible at the visit")
     assert workspace.policy.study == before
     type_in(user, "the board asked")
     user.click("Amend")
+    assert not user.dialog
     after = workspace.policy.study
     assert after.eligibility.min_hamd17 == 25
     assert after.changed(eligibility=before.eligibility, amendments=()) == before

@@ -1,6 +1,7 @@
 """What only a study's centre does: locking it, amending it, sharing it and closing it."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from PySide6.QtWidgets import QCheckBox, QLineEdit
@@ -21,7 +22,7 @@ from gazescreen.sites.plan import (
 )
 from gazescreen.sites.study_file import STUDY_SUFFIX, write_study_file
 from gazescreen.station.settings import load_station
-from gazescreen.ui.dialogs import ask_new_file
+from gazescreen.ui.dialogs import Dialog, ask_new_file
 from gazescreen.ui.job_dialog import JobDialog
 from gazescreen.ui.shell import Shell, TabPage
 from gazescreen.ui.study.long_job import LongJobDialog
@@ -124,23 +125,28 @@ def amend(page: TabPage, shell: Shell, study: Study) -> None:
             box = QCheckBox("Score every visit again, as this release does")
             offers[box] = {"analysis_version": ANALYSIS_VERSION}
 
-        def prepare() -> Callable[[Progress], tuple[dict[str, Any], AmendmentPreview]]:
+        def preview() -> None:
             changes = fields.changes
             for box, offered in offers.items():
                 changes |= offered if box.isChecked() else {}
-            return lambda _: (changes, preview_amendment(study, changes))
+            shell.background.run(
+                lambda: preview_amendment(study, changes), partial(confirm, changes), dialog.refuse
+            )
+
+        def confirm(changes: dict[str, Any], found: AmendmentPreview) -> None:
+            dialog.refuse("")  # it stays beneath, so that Cancel goes back to what was typed
+            _confirm_amendment(dialog, page, shell, study, changes, found)
 
         fields = PlanForm(plan, is_new=False)
-        JobDialog(
+        dialog = Dialog(
             page,
-            shell,
             "Amend the study",
             fields,
             *offers,
             Label("Nothing changes yet. You will first see whom it affects.", "muted"),
             verb="Preview",
-            prepare=prepare,
-            done=lambda found: _confirm_amendment(page, shell, study, *found),
+            on_accept=preview,
+            closes=False,
         )
         fields.name.setFocus()
 
@@ -150,7 +156,12 @@ def amend(page: TabPage, shell: Shell, study: Study) -> None:
 
 
 def _confirm_amendment(
-    page: TabPage, shell: Shell, study: Study, changes: dict[str, Any], preview: AmendmentPreview
+    beneath: Dialog,
+    page: TabPage,
+    shell: Shell,
+    study: Study,
+    changes: dict[str, Any],
+    preview: AmendmentPreview,
 ) -> None:
     from gazescreen.study.wording import capitalised, counted
 
@@ -165,8 +176,8 @@ def _confirm_amendment(
         table.set_rows([(tuple(each), None) for each in preview.affected])
         table.setMinimumSize(720, 200)
         affected = [Label(f"It affects {counted(len(preview.affected), 'patient')}:"), table]
-    JobDialog(
-        page,
+    dialog = JobDialog(
+        beneath,
         shell,
         "Make this amendment?",
         Label("\n".join(f"• {capitalised(each)}" for each in preview.changes)),
@@ -177,6 +188,7 @@ def _confirm_amendment(
         done=then_say(page, shell, "The study is amended. Send the sites its file again."),
         dangerous=True,
     )
+    dialog.accepted.connect(beneath.accept)
     reason.setFocus()
 
 
