@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 from pymovements.events import idt
 
 from benchmarks.harness import Row, best_seconds, data_folder
@@ -17,6 +18,7 @@ from support.visits import simulate
 
 SLIDES_S = 525
 CODED_SETS = ("lund_30hz", "lund_noisy_30hz", "hooge_30hz", "lund_native")
+HALVES = {"held-out half": slice(1, None, 2), "half that set the constants": slice(0, None, 2)}
 
 
 def slide_gaze(rate_hz):
@@ -30,16 +32,16 @@ def our_ms(xy_deg, rate_hz):
     return 1000 * best_seconds(lambda: segment(time_ms, xy_deg))
 
 
-def event_f1(name, method):
+def event_f1(name, method, recordings=slice(None)):
     coded = data_folder() / "coded_fixations"
+    coders = pl.read_csv(coded / f"{name.split('_')[0]}_coders.csv", infer_schema=False)
+    chosen = sorted(set(coders["recording"]))[recordings]
     with tempfile.TemporaryDirectory() as folder:
-        found = Path(folder) / "found.csv"
+        found, wanted = Path(folder, "found.csv"), Path(folder, "coders.csv")
         segment_table(coded / f"{name}.csv", Segmentation(method=method)).write_csv(found)
-        scorer, coders = (
-            data_folder().parent / "tools/score_fixations.py",
-            coded / f"{name.split('_')[0]}_coders.csv",
-        )
-        return float(subprocess.check_output([sys.executable, scorer, found, coders]).split()[-1])
+        coders.filter(pl.col("recording").is_in(chosen)).write_csv(wanted)
+        scorer = data_folder().parent / "tools/score_fixations.py"
+        return float(subprocess.check_output([sys.executable, scorer, found, wanted]).split()[-1])
 
 
 def run():
@@ -52,10 +54,7 @@ def run():
         "Segment ten of them as one", our_ms(np.tile(fast, (10, 1)), 1200), "ms", "one", once_ms
     )
     for name in CODED_SETS if data_folder() else ():
-        yield Row(
-            f"Event F1 on {name}",
-            event_f1(name, "adaptive"),
-            "",
-            "our classic I-DT",
-            event_f1(name, "idt"),
-        )
+        for which, recordings in HALVES.items():
+            yield Row(f"Event F1 on {name}, {which}", event_f1(name, "adaptive", recordings), "")
+        ours, classic = (event_f1(name, method) for method in ("adaptive", "idt"))
+        yield Row(f"Event F1 on {name}", ours, "", "our classic I-DT", classic)
