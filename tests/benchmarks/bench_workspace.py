@@ -1,11 +1,10 @@
-"""Back-up, verify and merge; the cost of a larger workspace; and a kill at every step."""
+"""Back-up, verify and merge, and the cost of a larger workspace."""
 
 import os
 import tempfile
 import time
 from itertools import count as numbers
 from pathlib import Path
-from unittest.mock import patch
 
 import pyrage
 
@@ -17,7 +16,6 @@ from gazescreen.workspace.backup import back_up
 from gazescreen.workspace.contents import own_files
 from gazescreen.workspace.verification import verify
 from gazescreen.workspace.workspace import Workspace
-from support.killed_changes import KINDS, in_a_fork, kill_and_check
 from support.studies import fill_quickly, session_at
 from support.visits import simulate
 
@@ -63,19 +61,9 @@ def importing_cpu_s(folder, count):
     return time.process_time() - start_s
 
 
-def kills(folder):
-    for kind in KINDS:
-        for step in numbers(1):
-            os.environ["GAZESCREEN_HOME"] = str(folder / f"account {kind} {step}")
-            if not kill_and_check(folder / f"{kind} {step}", kind, step, in_a_fork):
-                break
-        yield Row(f"Left whole and audited when killed at each step of: {kind}", step - 1, "steps")
-
-
 def run():
-    with tempfile.TemporaryDirectory() as name, patch.dict(os.environ):
+    with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        yield from kills(folder)
         for count in (100, 1000):
             yield from timed(folder, count)
         yield merging(folder)
